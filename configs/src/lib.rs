@@ -1,0 +1,1 @@
+//! Internal to lanesim, with no stable API: target descriptions.

@@ -1,0 +1,41 @@
+//! What every importer takes and gives.
+
+use lanesim_isa::{Diagnostic, Kernel, Type};
+
+/// The user's choices that decide what code a file stands for.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-D NAME=VALUE`: preprocessor macros and `.lane` constants.
+    pub defines: Vec<(String, String)>,
+}
+
+/// A parsed file.
+pub trait Module: Send + Sync {
+    fn entries(&self) -> Vec<Entry>;
+
+    fn constants(&self) -> Vec<Constant> {
+        Vec::new()
+    }
+
+    /// Imports the entry point at `index` in [`Self::entries`], and only the code that it reaches.
+    fn kernel(&self, index: usize) -> Result<Kernel, Diagnostic>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// As the author wrote it.
+    pub name: String,
+    /// As the file spells it, which may be mangled.
+    pub symbol: String,
+}
+
+/// A constant that a launch may set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Constant {
+    pub name: String,
+    /// The id that `--spec` sets it by. Without one, `-D` sets it by name.
+    pub spec_id: Option<u32>,
+    pub ty: Type,
+    /// The bits of its present value.
+    pub value: u64,
+}

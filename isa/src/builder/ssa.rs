@@ -1,0 +1,58 @@
+//! Turns variables into values and block parameters.
+
+use rustc_hash::FxHashMap;
+
+use super::Var;
+use crate::analysis::Cfg;
+use crate::{Bits, BlockId, IdVec, Kernel, Operand};
+
+#[derive(Default)]
+pub(super) struct Variables {
+    bits: IdVec<Var, Bits>,
+    /// What each variable holds at the end of a block, or at the point that the block has reached.
+    latest: FxHashMap<(BlockId, Var), Operand>,
+    /// The block parameters that reads have made, in order. Edges do not supply them yet.
+    params: Vec<(BlockId, Var)>,
+}
+
+impl Variables {
+    pub fn declare(&mut self, bits: Bits) -> Var {
+        self.bits.push(bits)
+    }
+
+    pub fn bits(&self, var: Var) -> Bits {
+        self.bits[var]
+    }
+
+    pub fn write(&mut self, block: BlockId, var: Var, value: Operand) {
+        self.latest.insert((block, var), value);
+    }
+
+    /// A variable that the block has not written becomes one of its parameters.
+    pub fn read(&mut self, kernel: &mut Kernel, block: BlockId, var: Var) -> Operand {
+        *self.latest.entry((block, var)).or_insert_with(|| {
+            if block == BlockId::ENTRY {
+                return Operand::Undef;
+            }
+            let param = kernel.values.push(self.bits[var]);
+            kernel.blocks[block].params.push(param);
+            self.params.push((block, var));
+            param.into()
+        })
+    }
+
+    /// Gives every edge its arguments. Most of the parameters are trivial, and are removed later.
+    pub fn into_ssa(mut self, kernel: &mut Kernel) {
+        let cfg = Cfg::of(kernel);
+        // Reading in a predecessor may add a parameter there, so the list grows as it is walked.
+        let mut next = 0;
+        while let Some(&(block, var)) = self.params.get(next) {
+            next += 1;
+            for &from in cfg.predecessors(block) {
+                let value = self.read(kernel, from, var);
+                let edges = kernel.blocks[from].end.edges.iter_mut();
+                edges.filter(|edge| edge.to == block).for_each(|edge| edge.args.push(value));
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A kernel: blocks of scalar operations in SSA form, and what a launch must give them.
+
+mod code;
+mod edit;
+mod interface;
+
+pub use code::*;
+pub use edit::{Replacements, resolve};
+pub use interface::*;
+use strum::{Display, EnumString, VariantArray};
+
+use crate::{Bits, Diagnostic, IdVec, define_id};
+
+define_id!(
+    /// A value that is defined once, by an instruction or as a block's parameter.
+    Value
+);
+define_id!(BlockId);
+define_id!(ParamId);
+define_id!(VariableId);
+define_id!(FileId);
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+}
+
+/// The language that a kernel was written in, whose rules it must keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Language {
+    Lane,
+    Ptx,
+    Vulkan,
+    OpenCl,
+    Sycl,
+    Wgsl,
+}
+
+/// A line of a source file. Line 0 means that the line is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub file: FileId,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    /// As the input spells it, so it may be relative or belong to another machine.
+    pub path: String,
+    /// The file's content, where the input held it.
+    pub text: Option<std::sync::Arc<str>>,
+}
+
+/// One entry point, with all that it calls inlined.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub name: String,
+    pub language: Language,
+    pub params: IdVec<ParamId, Param>,
+    pub variables: IdVec<VariableId, Variable>,
+    /// The workgroup size, where the kernel fixes it.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The most threads that the kernel allows in a workgroup.
+    pub max_threads: Option<u32>,
+    /// The subgroup sizes that the kernel can run at. Empty means any.
+    pub widths: Vec<u32>,
+    /// Never empty: file 0 is the input itself.
+    pub files: IdVec<FileId, SourceFile>,
+    /// In the order of the machine code: a jump to the next block is free.
+    pub blocks: IdVec<BlockId, Block>,
+    pub values: IdVec<Value, Bits>,
+}
+
+impl Kernel {
+    /// A kernel with no code yet, read from `input`.
+    pub fn new(name: impl Into<String>, language: Language, input: SourceFile) -> Self {
+        Self {
+            name: name.into(),
+            language,
+            params: IdVec::default(),
+            variables: IdVec::default(),
+            workgroup_size: None,
+            max_threads: None,
+            widths: Vec::new(),
+            files: [input].into_iter().collect(),
+            blocks: IdVec::default(),
+            values: IdVec::default(),
+        }
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.items().flat_map(|block| &block.insts)
+    }
+
+    /// Points `diagnostic` at `site`.
+    pub fn locate(&self, diagnostic: Diagnostic, site: Site) -> Diagnostic {
+        let Some(file) = self.files.get(site.file).filter(|_| site.line > 0) else { return diagnostic };
+        let source = file.text.as_deref().unwrap_or_default();
+        let mut lines = source.split_inclusive('\n');
+        let start: usize = lines.by_ref().take(site.line as usize - 1).map(str::len).sum();
+        match lines.next() {
+            Some(line) => {
+                let indent = line.len() - line.trim_start().len();
+                diagnostic.at(&file.path, source, start + indent..start + line.trim_end().len())
+            }
+            None => diagnostic.at_line(&file.path, site.line),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Internal to lanesim, with no stable API: the IR and the meaning of its operations.
+//!
+//! A front end writes a [`Kernel`] through the [`Builder`]. [`verify`] turns it into the
+//! [`Verified`] kernel that everything later trusts, and [`semantics`] says what it computes.
+
+pub mod address;
+pub mod analysis;
+mod builder;
+mod diagnostic;
+mod ids;
+mod ir;
+mod op;
+pub mod semantics;
+mod types;
+mod verify;
+
+pub use builder::{Builder, Call, Var};
+pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest};
+pub use ids::{Id, IdVec};
+pub use ir::*;
+pub use op::*;
+pub use types::{Bits, Type};
+pub use verify::{Verified, verify};
+
+/// The widest subgroup.
+pub const MAX_LANES: u32 = 128;
+/// The most threads in a workgroup.
+pub const MAX_WORKGROUP_THREADS: u32 = 1024;

@@ -1,0 +1,131 @@
+//! The operations, their operands and results, and what a pass may do with each.
+
+mod alu;
+mod builtin;
+mod lanes;
+mod memory;
+mod sync;
+
+pub use alu::*;
+pub use builtin::*;
+pub use lanes::*;
+pub use memory::*;
+use smallvec::SmallVec;
+pub use sync::*;
+
+use crate::{Bits, Kernel, ParamId, VariableId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Alu(Alu),
+    Builtin(Builtin),
+    /// A parameter's value. For all but a scalar that is an address.
+    Param(ParamId),
+    /// The size in bytes of the buffer behind a parameter, in 32 bits.
+    ParamBytes(ParamId),
+    /// A variable's address in its own space.
+    Address(VariableId),
+    /// A 64-bit count that never falls: cycles in a timed run, else instructions.
+    Clock,
+    /// `(address)`, giving each element.
+    Load(Access),
+    /// `(address, elements...)`.
+    Store(Access),
+    Atomic(Atomic),
+    Fence(Fence),
+    Barrier(Barrier),
+    Lanes(LaneOp),
+}
+
+/// What a pass may do with an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// It may be moved, merged or dropped.
+    Pure,
+    /// It keeps its guard, and crosses no barrier, fence, atomic, volatile access or aliasing store.
+    Load,
+    /// It runs as often as it was written, and in order with other effects.
+    Effect,
+    /// Its meaning depends on who runs it, so it never changes block or merges across blocks.
+    Convergent,
+}
+
+/// The sizes of an operation's operands and results.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    pub args: SmallVec<[Bits; 8]>,
+    pub results: SmallVec<[Bits; 8]>,
+}
+
+impl Signature {
+    fn new(args: &[Bits], results: &[Bits]) -> Self {
+        Self { args: args.into(), results: results.into() }
+    }
+}
+
+impl Op {
+    /// `None` where the operation is malformed, such as a shift of floats.
+    pub fn signature(self, kernel: &Kernel) -> Option<Signature> {
+        let gives = |bits| Signature::new(&[], &[bits]);
+        match self {
+            Op::Alu(alu) => alu.signature(),
+            Op::Builtin(_) => Some(gives(Bits::B32)),
+            Op::Param(param) => kernel.params.get(param).map(|param| gives(param.kind.bits())),
+            Op::ParamBytes(param) => kernel.params.get(param).map(|_| gives(Bits::B32)),
+            Op::Address(id) => kernel.variables.get(id).map(|variable| gives(variable.space.address_bits())),
+            Op::Clock => Some(gives(Bits::B64)),
+            Op::Load(access) => access.load_signature(),
+            Op::Store(access) => access.store_signature(),
+            Op::Atomic(atomic) => atomic.signature(),
+            Op::Fence(_) => Some(Signature::default()),
+            Op::Barrier(barrier) => Some(barrier.signature()),
+            Op::Lanes(op) => op.signature(),
+        }
+    }
+
+    pub fn class(self) -> Class {
+        match self {
+            Op::Alu(_) | Op::Builtin(_) | Op::Param(_) | Op::ParamBytes(_) | Op::Address(_) => Class::Pure,
+            Op::Load(access) | Op::Store(access) if access.layout == Layout::Striped => Class::Convergent,
+            Op::Load(access) if access.sync == Sync::Plain => Class::Load,
+            Op::Clock | Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) => Class::Effect,
+            Op::Barrier(_) | Op::Lanes(_) => Class::Convergent,
+        }
+    }
+
+    /// Whether it must run even if nothing uses its results.
+    pub fn is_essential(self) -> bool {
+        match self {
+            Op::Store(_) | Op::Barrier(_) => true,
+            Op::Lanes(op) => op.members || matches!(op.kind, LaneKind::Barrier(_)),
+            _ => self.class() == Class::Effect,
+        }
+    }
+
+    /// Whether it gives one value throughout a launch. Such a value is an operand, and costs nothing.
+    pub fn is_launch_constant(self) -> bool {
+        match self {
+            Op::Param(_) | Op::ParamBytes(_) | Op::Address(_) => true,
+            Op::Builtin(builtin) => builtin.is_launch_constant(),
+            _ => false,
+        }
+    }
+}
+
+impl From<Alu> for Op {
+    fn from(alu: Alu) -> Self {
+        Op::Alu(alu)
+    }
+}
+
+impl From<Builtin> for Op {
+    fn from(builtin: Builtin) -> Self {
+        Op::Builtin(builtin)
+    }
+}
+
+impl From<LaneOp> for Op {
+    fn from(op: LaneOp) -> Self {
+        Op::Lanes(op)
+    }
+}

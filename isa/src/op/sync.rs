@@ -1,0 +1,82 @@
+//! Fences and workgroup barriers.
+
+use strum::{Display, EnumString, VariantArray};
+
+use crate::{Bits, Signature};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+/// The threads that an atomic or a fence synchronises with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Thread,
+    Subgroup,
+    Workgroup,
+    Device,
+}
+
+bitflags::bitflags! {
+    /// The memories that a fence or barrier puts in order.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Spaces: u8 {
+        const SHARED = 1;
+        const GLOBAL = 2;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fence {
+    pub order: Order,
+    pub scope: Scope,
+    pub spaces: Spaces,
+}
+
+/// A meeting of a workgroup's threads. Those that have exited are not waited for.
+///
+/// Its operands are `(id, threads)` if it is `named`, and then a condition if it reduces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Barrier {
+    pub action: BarrierAction,
+    /// It is one of [`Barrier::IDS`] barriers, and opens once `threads` have come, counting each
+    /// subgroup as full. Zero threads means the whole workgroup. An unnamed barrier is `(0, 0)`.
+    pub named: bool,
+    pub spaces: Spaces,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum BarrierAction {
+    Wait,
+    /// Counts as having come, and goes on without waiting.
+    Arrive,
+    /// Waits, and gives the number of threads whose condition holds.
+    Count,
+    All,
+    Any,
+}
+
+impl Barrier {
+    pub const IDS: usize = 16;
+    /// The usual barrier: all threads wait, and all memory is put in order.
+    pub const FULL: Barrier = Barrier { action: BarrierAction::Wait, named: false, spaces: Spaces::all() };
+
+    pub(super) fn signature(self) -> Signature {
+        let mut signature = Signature::new(if self.named { &[Bits::B32; 2] } else { &[] }, &[]);
+        signature.results.extend(match self.action {
+            BarrierAction::Wait | BarrierAction::Arrive => None,
+            BarrierAction::Count => Some(Bits::B32),
+            BarrierAction::All | BarrierAction::Any => Some(Bits::B1),
+        });
+        signature.args.extend(signature.results.first().map(|_| Bits::B1));
+        signature
+    }
+}

@@ -1,0 +1,63 @@
+//! How a launch's threads are numbered, and so what each built-in gives.
+
+use crate::Builtin;
+
+/// The sizes of a launch. Consecutive local indices are consecutive lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// Workgroups along each axis.
+    pub grid: [u32; 3],
+    /// Threads of a workgroup along each axis.
+    pub block: [u32; 3],
+    /// Lanes in a full subgroup.
+    pub lanes: u32,
+    pub dynamic_shared_bytes: u32,
+}
+
+/// A thread, by its workgroup's number and its own, both with X varying fastest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Thread {
+    pub workgroup: u64,
+    pub index: u32,
+}
+
+impl Shape {
+    pub fn workgroups(&self) -> u64 {
+        self.grid.iter().fold(1, |product, &size| product.saturating_mul(size.into()))
+    }
+
+    /// Threads in a workgroup.
+    pub fn threads(&self) -> u32 {
+        self.block.iter().fold(1, |product, &size| product.saturating_mul(size))
+    }
+
+    /// Subgroups in a workgroup.
+    pub fn subgroups(&self) -> u32 {
+        self.threads().div_ceil(self.lanes)
+    }
+
+    pub fn group_id(&self, workgroup: u64) -> [u32; 3] {
+        coordinates(workgroup, self.grid)
+    }
+
+    pub fn builtin(&self, builtin: Builtin, Thread { workgroup, index }: Thread) -> u32 {
+        match builtin {
+            Builtin::LocalId(axis) => coordinates(index.into(), self.block)[axis as usize],
+            Builtin::LocalIndex => index,
+            Builtin::GroupId(axis) => self.group_id(workgroup)[axis as usize],
+            Builtin::GroupSize(axis) => self.block[axis as usize],
+            Builtin::GroupCount(axis) => self.grid[axis as usize],
+            Builtin::Lane => index % self.lanes,
+            Builtin::LaneCount => self.lanes.min(self.threads() - index / self.lanes * self.lanes),
+            Builtin::SubgroupId => index / self.lanes,
+            Builtin::SubgroupSize => self.lanes,
+            Builtin::SubgroupCount => self.subgroups(),
+            Builtin::DynamicSharedBytes => self.dynamic_shared_bytes,
+        }
+    }
+}
+
+fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = sizes.map(u64::from);
+    [index % x, index / x % y, index / x / y].map(|coordinate| coordinate as u32)
+}

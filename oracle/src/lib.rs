@@ -1,0 +1,1 @@
+//! Internal to lanesim, with no stable API: a plain interpreter and random programs, for tests.

@@ -1,0 +1,1 @@
+//! lanesim runs a GPU kernel on a described machine and reports what it costs.
