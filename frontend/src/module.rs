@@ -1,12 +1,16 @@
 //! What every importer takes and gives.
 
-use lanesim_isa::{Diagnostic, Kernel, Type};
+use lanesim_isa::{Diagnostic, Kernel, Language, Type};
 
 /// The user's choices that decide what code a file stands for.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// `-D NAME=VALUE`: preprocessor macros and `.lane` constants.
     pub defines: Vec<(String, String)>,
+    /// `--spec ID=VALUE`: a specialization constant's id or name, and a number, `true` or `false`.
+    pub specs: Vec<(String, String)>,
+    /// Whose rules the kernel must keep, in place of those that its file implies.
+    pub language: Option<Language>,
 }
 
 /// A parsed file.
