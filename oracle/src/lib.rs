@@ -1,1 +1,16 @@
-//! Internal to lanesim, with no stable API: a plain interpreter and random programs, for tests.
+//! Internal to lanesim, for tests only: a plain interpreter, and random programs to compare others with it.
+//!
+//! ```
+//! use lanesim_oracle::{Arg, Launch};
+//! # fn sum(kernel: &lanesim_isa::Verified) -> Result<(), lanesim_oracle::Fault> {
+//! let args = [Arg::buffer(&[1.5f32, 2.5]), Arg::zeros(4), Arg::scalar(2u32)];
+//! let outcome = Launch::linear(1, 64, 32, args).run(kernel)?;
+//! assert_eq!(outcome.read::<f32>(1), [4.0]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod interpreter;
+mod launch;
+
+pub use launch::{Arg, Counts, Fault, FaultKind, Launch, Outcome};
