@@ -1,1 +1,12 @@
-//! Internal to lanesim, with no stable API: target descriptions.
+//! Internal to lanesim, with no stable API: what a target is, and the built-in targets.
+//!
+//! A [`Description`] is a target's file, with all that it extends. Choosing its width gives the
+//! [`Target`] that a launch runs on.
+
+mod description;
+pub mod expression;
+pub mod ron_file;
+mod target;
+
+pub use description::{Description, Provenance, Setting, built_in, built_in_names};
+pub use target::*;

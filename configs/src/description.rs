@@ -1,0 +1,222 @@
+//! Target files: built-in ones, and those that extend them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use lanesim_isa::{Diagnostic, MAX_LANES};
+use serde::Deserialize;
+use strum::Display;
+
+use crate::Target;
+use crate::ron_file::{self, Text};
+
+const VERSION: u32 = 1;
+const BUILT_IN: [(&str, &str); 2] =
+    [("generic", include_str!("../targets/generic.ron")), ("h100", include_str!("../targets/h100.ron"))];
+
+pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|(name, _)| *name)
+}
+
+/// The built-in target of that name, in any case.
+pub fn built_in(name: &str) -> Result<Description, Diagnostic> {
+    let Some((name, source)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
+        let names = built_in_names().collect::<Vec<_>>().join(", ");
+        let unknown = Diagnostic::invalid(format!("there is no target `{name}`"));
+        return Err(unknown
+            .help(format!("the built-in targets are {names}"))
+            .suggest(name, built_in_names()));
+    };
+    Description::parse(&format!("{name}.ron"), source)
+}
+
+/// Where a parameter's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Provenance {
+    /// By a micro-benchmark on the hardware.
+    Measured,
+    /// By the vendor.
+    Documented,
+    /// By a third party.
+    Published,
+    Estimated,
+    /// By the user, or as a design's choice.
+    Set,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// A number, a word, or an expression over `lanes`.
+    pub value: String,
+    pub provenance: Provenance,
+    /// The path and text of the file that gave it.
+    file: Option<Arc<(String, String)>>,
+}
+
+/// A machine whose width is still to be chosen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    pub name: String,
+    pub summary: String,
+    /// The widths that it can run at, in rising order.
+    pub widths: Vec<u32>,
+    pub default_width: u32,
+    pub validation: Option<String>,
+    pub settings: BTreeMap<String, Setting>,
+    source: Arc<(String, String)>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename = "Target")]
+struct File {
+    #[serde(rename = "version")]
+    _version: u32,
+    name: String,
+    #[serde(default)]
+    summary: String,
+    extends: Option<String>,
+    /// An empty list means every width.
+    lanes: Option<Vec<u32>>,
+    default_lanes: Option<u32>,
+    validation: Option<String>,
+    #[serde(default)]
+    measured: BTreeMap<String, Text>,
+    #[serde(default)]
+    documented: BTreeMap<String, Text>,
+    #[serde(default)]
+    published: BTreeMap<String, Text>,
+    #[serde(default)]
+    estimated: BTreeMap<String, Text>,
+    #[serde(default)]
+    set: BTreeMap<String, Text>,
+}
+
+impl Description {
+    pub fn parse(path: &str, source: &str) -> Result<Self, Diagnostic> {
+        let file: File = ron_file::parse(path, source, VERSION)?;
+        let at = |diagnostic, text: &str| ron_file::point_at(diagnostic, path, source, text);
+        let base = file.extends.as_deref().map(built_in).transpose().map_err(|error| at(error, "extends"))?;
+        let (widths, default_width) = widths(&file, base.as_ref()).map_err(|error| at(error, "lanes"))?;
+
+        let origin = Arc::new((path.to_owned(), source.to_owned()));
+        let mut own = BTreeMap::new();
+        let sections = [
+            (Provenance::Measured, file.measured),
+            (Provenance::Documented, file.documented),
+            (Provenance::Published, file.published),
+            (Provenance::Estimated, file.estimated),
+            (Provenance::Set, file.set),
+        ];
+        for (provenance, section) in sections {
+            for (key, Text(value)) in section {
+                let setting = Setting { value, provenance, file: Some(origin.clone()) };
+                if own.insert(key.clone(), setting).is_some() {
+                    return Err(at(
+                        Diagnostic::invalid(format!("`{key}` is given twice")),
+                        &format!("\"{key}\""),
+                    ));
+                }
+            }
+        }
+        let mut settings = base.map(|base| base.settings).unwrap_or_default();
+        settings.append(&mut own);
+        let File { name, summary, validation, .. } = file;
+        let description = Self { name, summary, widths, default_width, validation, settings, source: origin };
+        description.at_width(default_width)?;
+        Ok(description)
+    }
+
+    /// The text of its own file.
+    pub fn source(&self) -> &str {
+        &self.source.1
+    }
+
+    /// Changes one parameter, after which the target is no longer the one that was validated.
+    pub fn set(&mut self, key: &str, value: &str) {
+        self.validation = None;
+        let setting = Setting { value: value.to_owned(), provenance: Provenance::Set, file: None };
+        self.settings.insert(key.to_owned(), setting);
+    }
+
+    /// Its widths for a message, as in `8, 16 or 32`.
+    pub fn widths_text(&self) -> String {
+        match &self.widths[..] {
+            all if all.len() == MAX_LANES as usize => format!("1 to {MAX_LANES}"),
+            [rest @ .., last] if !rest.is_empty() => {
+                format!("{} or {last}", rest.iter().map(u32::to_string).collect::<Vec<_>>().join(", "))
+            }
+            _ => self.default_width.to_string(),
+        }
+    }
+
+    pub fn at_width(&self, lanes: u32) -> Result<Target, Diagnostic> {
+        if !self.widths.contains(&lanes) {
+            let message = format!("`{}` has {} lanes, not {lanes}", self.name, self.widths_text());
+            return Err(
+                Diagnostic::invalid(message).help(format!("`generic` has any width from 1 to {MAX_LANES}"))
+            );
+        }
+        let mut target = Target {
+            name: self.name.clone(),
+            validation: self.validation.clone(),
+            lanes,
+            ..Target::default()
+        };
+        let mut fields: BTreeMap<_, _> = target.fields().into_iter().collect();
+        for (key, setting) in &self.settings {
+            let stored = match fields.remove(key) {
+                Some(mut field) => field.set(&setting.value, lanes).map_err(|help| {
+                    Diagnostic::invalid(format!("`{key}` cannot be `{}`", setting.value)).help(help)
+                }),
+                None => Err(unknown_key(key)),
+            };
+            stored.map_err(|error| match setting.file.as_deref() {
+                Some((path, source)) => ron_file::point_at(error, path, source, &format!("\"{key}\"")),
+                None => error,
+            })?;
+        }
+        if let Some(key) = fields.into_keys().next() {
+            let missing = Diagnostic::invalid(format!("`{}` does not give `{key}`", self.name));
+            return Err(missing
+                .at_line(&self.source.0, 1)
+                .help("add `extends: \"generic\"` to start from a whole machine"));
+        }
+        Ok(target)
+    }
+}
+
+/// The widths that a file allows, and its default one.
+fn widths(file: &File, base: Option<&Description>) -> Result<(Vec<u32>, u32), Diagnostic> {
+    let mut widths = file.lanes.clone().or_else(|| base.map(|base| base.widths.clone())).unwrap_or_default();
+    if widths.is_empty() {
+        widths.extend(1..=MAX_LANES);
+    }
+    let inherited = base.map(|base| base.default_width).filter(|width| widths.contains(width));
+    let default = file.default_lanes.or(inherited).unwrap_or(widths[0]);
+    widths.sort_unstable();
+    widths.dedup();
+    match widths.iter().find(|width| !(1..=MAX_LANES).contains(width)) {
+        Some(width) => Err(Diagnostic::invalid(format!("a target has 1 to {MAX_LANES} lanes, not {width}"))),
+        None if !widths.contains(&default) => {
+            Err(Diagnostic::invalid("`default_lanes` must be one of `lanes`"))
+        }
+        None => Ok((widths, default)),
+    }
+}
+
+fn unknown_key(key: &str) -> Diagnostic {
+    let keys = Target::keys();
+    let section = |key: &str| key.split('.').next().unwrap_or_default().to_owned();
+    let mut choices: Vec<String> =
+        keys.iter().filter(|known| section(known) == section(key)).cloned().collect();
+    if choices.is_empty() {
+        choices = keys
+            .iter()
+            .map(|known| if known.contains('.') { section(known) + ".*" } else { known.clone() })
+            .collect();
+        choices.dedup();
+    }
+    let unknown = Diagnostic::invalid(format!("a target has no parameter `{key}`"));
+    unknown.help(format!("it has {}", choices.join(", "))).suggest(key, keys)
+}

@@ -1,0 +1,93 @@
+//! Reads lanesim's versioned RON files, with errors that show the line.
+
+use std::fmt;
+
+use lanesim_isa::Diagnostic;
+use ron::error::{Position, SpannedError};
+use ron::extensions::Extensions;
+use serde::Deserialize;
+use serde::de::{self, DeserializeOwned};
+
+/// Parses a file whose `version` field must be at most `newest`.
+pub fn parse<T: DeserializeOwned>(path: &str, source: &str, newest: u32) -> Result<T, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
+    let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
+    // The version comes first, so that a newer file's fields are not reported as mistakes.
+    let Versioned { version } = options.from_str(source).map_err(|error| explain(path, source, error))?;
+    if !(1..=newest).contains(&version) {
+        let help = if version == 0 { format!("write `version: {newest}`") } else { "upgrade lanesim".into() };
+        let message =
+            format!("this file has version {version}, and this lanesim reads up to version {newest}");
+        return Err(point_at(Diagnostic::invalid(message).help(help), path, source, "version"));
+    }
+    options.from_str(source).map_err(|error| explain(path, source, error))
+}
+
+/// Points `diagnostic` at the first `text` in `source` that is not in a comment.
+pub fn point_at(diagnostic: Diagnostic, path: &str, source: &str, text: &str) -> Diagnostic {
+    let commented =
+        |start: usize| source[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"));
+    match source.match_indices(text).find(|&(start, _)| !commented(start)) {
+        Some((start, _)) => diagnostic.at(path, source, start..start + text.len()),
+        None => diagnostic.at_line(path, 1),
+    }
+}
+
+fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) -> Diagnostic {
+    let offset = |at: Position| {
+        let start: usize = source.split_inclusive('\n').take(at.line.saturating_sub(1)).map(str::len).sum();
+        start + source[start..].chars().take(at.col.saturating_sub(1)).map(char::len_utf8).sum::<usize>()
+    };
+    let unknown = |what: &str, found: &str, expected: &[&str]| {
+        let help = format!("expected one of {}", expected.join(", "));
+        Diagnostic::invalid(format!("unknown {what} `{found}`")).help(help).suggest(found, expected)
+    };
+    let diagnostic = match code {
+        ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", &found, expected),
+        ron::Error::NoSuchEnumVariant { expected, found, .. } => unknown("choice", &found, expected),
+        ron::Error::MissingStructField { field, .. } => {
+            Diagnostic::invalid(format!("the field `{field}` is missing"))
+        }
+        other => {
+            let mut message = other.to_string();
+            message.get_mut(..1).map(str::make_ascii_lowercase).unwrap_or_default();
+            Diagnostic::invalid(message)
+        }
+    };
+    diagnostic.at(path, source, offset(span.start)..offset(span.end))
+}
+
+/// A number, boolean or string, as the text that the command line would spell it with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        macro_rules! spelt {
+            ($($visit:ident($ty:ty)),*) => {
+                $(fn $visit<E>(self, value: $ty) -> Result<Text, E> {
+                    Ok(Text(value.to_string()))
+                })*
+            };
+        }
+
+        impl de::Visitor<'_> for Visitor {
+            type Value = Text;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a number or a string in quotes")
+            }
+
+            spelt!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}

@@ -1,0 +1,93 @@
+//! What to simulate, and how.
+
+use lanesim_configs::Target;
+use lanesim_isa::Verified;
+use lanesim_isa::semantics::Shape;
+use strum::{Display, EnumString, VariantArray};
+
+use crate::{Buffer, SimdLevel};
+
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub kernel: &'a Verified,
+    pub target: &'a Target,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// 32-bit registers for each thread, which limit occupancy.
+    pub registers: Registers,
+    /// One for each parameter. Buffers are changed in place.
+    pub arguments: &'a [Argument],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Registers {
+    /// A count that does not fit the target is an error.
+    Given(u32),
+    /// A count that does not fit is cut down, as a compiler would by spilling.
+    Estimated(u32),
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// A scalar's bits. Zero is also the null pointer.
+    Scalar(u64),
+    Buffer(Buffer),
+    /// That many bytes of shared memory.
+    Shared(u32),
+}
+
+/// The forward progress that workgroups get. The weaker ones pick a harsh schedule on purpose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Progress {
+    /// All workgroups share time, however many there are.
+    Fair,
+    /// Workgroups start in order, and the resident ones share time.
+    #[default]
+    Lobe,
+    /// One workgroup at a time, last first.
+    Obe,
+    /// Each workgroup is suspended after its first global atomic. Then they finish, last first.
+    Unfair,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub timing: bool,
+    /// Host threads, or zero for all that the host has. The outcome does not depend on it.
+    pub threads: usize,
+    pub progress: Progress,
+    /// How many workgroups run at once, in place of what the target holds.
+    pub resident: Option<u32>,
+    /// The warp instructions that one workgroup may run.
+    pub budget: u64,
+    pub simd: SimdLevel,
+    /// Told of each number of workgroups that have finished since the last call.
+    pub on_finished: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Settings<'_> {
+    pub const DEFAULT_BUDGET: u64 = 50_000_000;
+}
+
+impl Default for Settings<'_> {
+    fn default() -> Self {
+        Self {
+            timing: true,
+            threads: 0,
+            progress: Progress::default(),
+            resident: None,
+            budget: Self::DEFAULT_BUDGET,
+            simd: SimdLevel::best(),
+            on_finished: &|_| {},
+        }
+    }
+}
+
+impl Launch<'_> {
+    pub fn shape(&self) -> Shape {
+        let Self { grid, block, dynamic_shared_bytes, .. } = *self;
+        Shape { grid, block, lanes: self.target.lanes, dynamic_shared_bytes }
+    }
+}
