@@ -12,5 +12,7 @@
 
 mod interpreter;
 mod launch;
+mod random;
 
 pub use launch::{Arg, Counts, Fault, FaultKind, Launch, Outcome};
+pub use random::{Program, random};
