@@ -11,6 +11,7 @@ mod ids;
 mod ir;
 mod op;
 pub mod semantics;
+pub mod text;
 mod types;
 mod verify;
 

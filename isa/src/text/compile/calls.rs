@@ -1,0 +1,161 @@
+//! Calls, which are inlined, and returns.
+
+use super::terms::{Term, Ty, Typed};
+use super::{Compiler, Frame, library};
+use crate::text::syntax::{Call, Expr, Function, TypeName};
+use crate::text::{Result, one_of};
+use crate::{Diagnostic, Operand, Transfer};
+
+/// Where `return` goes in an inlined call, and what it must give.
+pub struct Returns {
+    call: crate::Call,
+    ty: Option<Ty>,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn is_function(&self, name: &str) -> bool {
+        self.items.functions.contains_key(name) || library::find(name).is_some()
+    }
+
+    pub(super) fn call(&mut self, call: &'a Call, hint: Option<Ty>) -> Result<Term> {
+        let name = call.name.text.as_str();
+        if let Some(function) = self.items.functions.get(name) {
+            let params: Vec<&str> = function.params.iter().map(|(name, _)| name.text.as_str()).collect();
+            self.check_arguments(call, &params, &[])?;
+            return self.inline(function, call);
+        }
+        let Some(intrinsic) = library::find(name) else {
+            let mut known: Vec<&str> = self.items.functions.keys().map(String::as_str).collect();
+            known.extend(library::names());
+            let error = self.source.error(call.name.span, format!("there is no function `{name}`"));
+            return Err(error.suggest(name, known));
+        };
+        self.check_arguments(call, intrinsic.params(), intrinsic.options())?;
+        self.intrinsic(intrinsic, call, hint)
+    }
+
+    fn check_arguments(&self, call: &Call, params: &[&str], options: &[&str]) -> Result<()> {
+        let name = &call.name.text;
+        for (index, (option, _)) in call.options.iter().enumerate() {
+            let error = |message| self.source.error(option.span, message);
+            if !options.contains(&option.text.as_str()) {
+                let error = error(format!("`{name}` has no option `{}`", option.text));
+                return Err(if options.is_empty() {
+                    error
+                } else {
+                    error.help(format!("it takes {}", one_of(options)))
+                });
+            }
+            if call.options[..index].iter().any(|(earlier, _)| earlier.text == option.text) {
+                return Err(error(format!("`{}` is given twice", option.text)));
+            }
+        }
+        if call.args.len() == params.len() {
+            return Ok(());
+        }
+        let plural = if params.len() == 1 { "" } else { "s" };
+        let message = format!("`{name}` takes {} argument{plural}, not {}", params.len(), call.args.len());
+        Err(Diagnostic::invalid(message).help(format!("call it as `{name}({})`", params.join(", "))))
+    }
+
+    fn inline(&mut self, function: &'a Function, call: &'a Call) -> Result<Term> {
+        let name = function.name.text.as_str();
+        if let Some(first) = self.callers.iter().position(|&caller| caller == name) {
+            let message = format!("`{name}` calls itself: {} -> {name}", self.callers[first..].join(" -> "));
+            return Err(Diagnostic::invalid(message).help("functions are inlined, so write a loop instead"));
+        }
+        let mut frame = Frame::default();
+        for ((name, ty), arg) in function.params.iter().zip(&call.args) {
+            let term = self.argument(&mut frame, ty, arg)?;
+            frame.scope.declare(&name.text, term);
+        }
+        let (entered, caller) = (self.reachable, std::mem::replace(&mut self.frame, frame));
+        self.callers.push(name);
+        // Whether a function forgets its result must not depend on where it is called.
+        self.reachable = true;
+        let result = self.function_body(function);
+        self.callers.pop();
+        (self.reachable, self.frame) = (entered, caller);
+        result
+    }
+
+    fn function_body(&mut self, function: &'a Function) -> Result<Term> {
+        let ty = function.result.as_ref().map(|ty| self.value_type(ty)).transpose()?;
+        let sizes = ty.map_or(Vec::new(), |ty| vec![ty.element().bits(); self.part_count(ty)]);
+        self.spend(sizes.len())?;
+        self.frame.returns = Some(Returns { call: self.builder.begin_call(&sizes)?, ty });
+        match ty {
+            None => self.body(&function.body)?,
+            Some(ty) => {
+                if let (Some(value), Some(tail)) =
+                    (self.body_value(&function.body, Some(ty))?, function.body.tail())
+                {
+                    let value = self.require(value, ty, tail)?;
+                    self.return_with(&value.parts);
+                }
+            }
+        }
+        let returns = self.frame.returns.take().expect("the frame is this call's");
+        let parts = self.builder.end_call(returns.call).into();
+        Ok(ty.map_or(Term::Nothing, |ty| Term::Value(Typed { ty, parts })))
+    }
+
+    /// Runs `compile` with the names of `frame` in sight, and not the caller's.
+    fn in_frame<T>(&mut self, frame: &mut Frame<'a>, compile: impl FnOnce(&mut Self) -> T) -> T {
+        std::mem::swap(&mut self.frame, frame);
+        let compiled = compile(self);
+        std::mem::swap(&mut self.frame, frame);
+        compiled
+    }
+
+    /// Scalars and masks are copied, and arrays are lent.
+    fn argument(&mut self, callee: &mut Frame<'a>, ty: &'a TypeName, arg: &'a Expr) -> Result<Term> {
+        if ty.lengths.is_empty() {
+            let ty = self.value_type(ty)?;
+            return self.typed(arg, ty).map(Term::Value);
+        }
+        let element = self.stored_type(ty)?;
+        let memory = self.array_memory(arg, Some(Ty::Scalar(element)))?;
+        let mut fits = memory.element == element
+            && ty.space.is_none_or(|space| space == memory.space)
+            && ty.lengths.len() == memory.lengths.len();
+        for (wanted, found) in ty.lengths.iter().zip(&memory.lengths) {
+            let Some(wanted) = wanted else { continue };
+            let wanted =
+                self.in_frame(callee, |this| this.count(wanted, "the length of this array", 1..=u32::MAX))?;
+            fits &= found.constant() == Some(wanted);
+        }
+        if !fits {
+            return Err(self
+                .source
+                .error(arg.span, format!("expected {}, found {memory}", self.text(ty.span))));
+        }
+        Ok(Term::Memory(memory))
+    }
+
+    /// `return`, with or without a value.
+    pub(super) fn leave(&mut self, value: Option<&'a Expr>) -> Result<()> {
+        let parts = match (self.frame.returns.as_ref().and_then(|returns| returns.ty), value) {
+            (Some(ty), Some(value)) => self.typed(value, ty)?.parts,
+            (None, None) => Default::default(),
+            (Some(ty), None) => return Err(Diagnostic::invalid(format!("this function must return {ty}"))),
+            (None, Some(value)) => {
+                let help = match self.frame.returns {
+                    Some(_) => "declare the function's result, as in `-> u32`",
+                    None => "a kernel stores its results in buffers",
+                };
+                return Err(self.source.error(value.span, "there is no result to return").help(help));
+            }
+        };
+        self.return_with(&parts);
+        Ok(())
+    }
+
+    fn return_with(&mut self, parts: &[Operand]) {
+        match &self.frame.returns {
+            Some(returns) => self.builder.return_from(&returns.call, parts),
+            None => self.builder.end(Transfer::Exit, &[]),
+        }
+        self.reachable = false;
+    }
+}

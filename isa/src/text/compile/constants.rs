@@ -1,0 +1,118 @@
+//! Settles a file's constants, with the definitions that override them.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::Compiler;
+use super::terms::{Ty, Typed};
+use crate::semantics::float;
+use crate::text::syntax::{self, Declaration, Items};
+use crate::text::tokens::Kind;
+use crate::text::{Cursor, Result, Source};
+use crate::{Diagnostic, Type};
+
+/// A scalar `const`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Constant {
+    pub name: String,
+    pub ty: Type,
+    pub bits: u64,
+}
+
+impl fmt::Display for Constant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} = ", self.name, self.ty)?;
+        match self.ty {
+            Type::Bool => write!(f, "{}", self.bits != 0),
+            Type::F64 => write!(f, "{:?}", f64::from_bits(self.bits)),
+            ty if ty.is_float() => write!(f, "{:?}", float::to_f64(ty, self.bits) as f32),
+            ty => write!(f, "{}", ty.integer(self.bits)),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Constants {
+    /// In the order of their declarations.
+    pub(super) names: Vec<String>,
+    pub(super) values: FxHashMap<String, Typed>,
+}
+
+impl Constants {
+    pub fn scalars(&self) -> Vec<Constant> {
+        let scalar = |name: &String| match &self.values[name] {
+            Typed { ty: Ty::Scalar(ty), parts } => {
+                Some(Constant { name: name.clone(), ty: *ty, bits: parts[0].constant()? })
+            }
+            _ => None,
+        };
+        self.names.iter().filter_map(scalar).collect()
+    }
+
+    fn summary(&self) -> String {
+        let listed: Vec<String> = self.scalars().iter().map(|constant| format!("`{constant}`")).collect();
+        match listed.is_empty() {
+            true => "the file has no constants to set".to_owned(),
+            false => format!("the constants are {}", listed.join(", ")),
+        }
+    }
+}
+
+pub fn constants(source: &Source, items: &Items, defines: &[(String, String)]) -> Result<Constants> {
+    let mut constants = Constants::default();
+    let mut mistake = None;
+    for declaration in &items.constants {
+        let name = &declaration.name.text;
+        let mut value = Compiler::new(name, source, items, &constants).constant(declaration)?;
+        if let (Some((_, text)), Ty::Scalar(ty)) =
+            (defines.iter().rfind(|define| define.0 == *name), value.ty)
+        {
+            match defined_value(text, ty) {
+                Some(defined) => value = defined,
+                None => mistake = Some(format!("`-D {name}={text}` does not give a value of type {ty}")),
+            }
+        }
+        constants.names.push(name.clone());
+        constants.values.insert(name.clone(), value);
+    }
+    let is_scalar = |name| matches!(constants.values.get(name), Some(Typed { ty: Ty::Scalar(_), .. }));
+    let unknown = defines.iter().find(|(name, _)| !is_scalar(name));
+    match unknown
+        .map(|(name, _)| format!("{} has no constant `{name}` for -D to set", source.path))
+        .or(mistake)
+    {
+        Some(message) => Err(Diagnostic::invalid(message).help(constants.summary())),
+        None => Ok(constants),
+    }
+}
+
+/// The value that follows `-D NAME=`, which is written as in a file.
+fn defined_value(text: &str, ty: Type) -> Option<Typed> {
+    let text = match (ty, text) {
+        (Type::Bool, "0") => "false",
+        (Type::Bool, "1") => "true",
+        _ => text,
+    };
+    let source = Source { path: String::new(), text: text.into() };
+    let mut cursor = Cursor::new(&source);
+    let expr = syntax::expr(&mut cursor).ok().filter(|_| cursor.peek().kind == Kind::End)?;
+    let (items, constants) = (Items::default(), Constants::default());
+    Compiler::new("", &source, &items, &constants)
+        .typed(&expr, Ty::Scalar(ty))
+        .ok()
+        .filter(Typed::is_constant)
+}
+
+impl<'a> Compiler<'a> {
+    fn constant(&mut self, declaration: &'a Declaration) -> Result<Typed> {
+        self.folding = true;
+        let value = self.within(declaration.name.span, |this| this.initial_value(declaration))?;
+        if value.is_constant() && value.ty != Ty::Mask {
+            return Ok(value);
+        }
+        let span = declaration.value.as_ref().map_or(declaration.name.span, |value| value.span);
+        let help = "a `const` is made of numbers and earlier constants; use `let` in the kernel for the rest";
+        Err(self.source.error(span, "this is not a constant").help(help))
+    }
+}

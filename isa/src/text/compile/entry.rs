@@ -1,0 +1,74 @@
+//! A kernel's parameters and sizes.
+
+use super::terms::{Length, Memory, Term};
+use super::{Compiler, Constants};
+use crate::text::syntax::{Expr, Items, KernelItem, Name, TypeName};
+use crate::text::{Result, Source};
+use crate::{
+    Diagnostic, Kernel, MAX_LANES, MAX_WORKGROUP_THREADS, Op, Param, ParamKind, Slot, Space, Transfer,
+};
+
+pub fn kernel(source: &Source, items: &Items, constants: &Constants, item: &KernelItem) -> Result<Kernel> {
+    let function = &item.function;
+    let mut compiler = Compiler::new(&function.name.text, source, items, constants);
+    compiler.workgroup_size(&item.block)?;
+    for width in &item.lanes {
+        let width = compiler.count(width, "the lanes of a subgroup", 1..=MAX_LANES)?;
+        compiler.builder.kernel.widths.push(width);
+    }
+    for (name, ty) in &function.params {
+        let term = compiler.within(ty.span, |compiler| compiler.param(name, ty))?;
+        compiler.frame.scope.declare(&name.text, term);
+    }
+    compiler.body(&function.body)?;
+
+    let Compiler { mut builder, traps, .. } = compiler;
+    builder.site.line = function.body.end.line;
+    builder.end(Transfer::Exit, &[]);
+    for (block, site) in traps {
+        builder.enter(block);
+        builder.site = site;
+        builder.end(Transfer::Trap, &[]);
+    }
+    Ok(builder.finish())
+}
+
+impl<'a> Compiler<'a> {
+    fn workgroup_size(&mut self, sizes: &'a [Expr]) -> Result<()> {
+        let (Some(first), Some(last)) = (sizes.first(), sizes.last()) else { return Ok(()) };
+        let mut size = [1; 3];
+        for (axis, expr) in sizes.iter().enumerate() {
+            let too_many = || self.source.error(expr.span, "a workgroup has at most three dimensions");
+            let along = size.get_mut(axis).ok_or_else(too_many)?;
+            *along = self.count(expr, "the threads of a workgroup", 1..=MAX_WORKGROUP_THREADS)?;
+        }
+        let threads: u32 = size.iter().product();
+        if threads > MAX_WORKGROUP_THREADS {
+            let message = format!("a workgroup has at most {MAX_WORKGROUP_THREADS} threads, not {threads}");
+            return Err(self.source.error(first.span.to(last.span), message));
+        }
+        self.builder.kernel.workgroup_size = Some(size);
+        Ok(())
+    }
+
+    fn param(&mut self, name: &Name, ty: &TypeName) -> Result<Term> {
+        let (kind, element) = match (ty.space, ty.element, &ty.lengths[..]) {
+            (None, Some(scalar), []) => (ParamKind::Scalar(scalar), scalar),
+            (Some(Space::Shared), _, [None]) => (ParamKind::Shared, self.stored_type(ty)?),
+            (Some(space), element, [None]) => (ParamKind::Buffer { space, element }, self.stored_type(ty)?),
+            _ => {
+                let help = "it takes scalars such as `u32`, and buffers such as `global f32[]`";
+                return Err(Diagnostic::invalid("a kernel cannot take this type").help(help));
+            }
+        };
+        let param = Param { name: name.text.clone(), aliases: Vec::new(), slot: Slot::Position, kind };
+        let id = self.builder.kernel.params.push(param);
+        let value = self.builder.value(Op::Param(id), &[]);
+        Ok(match ty.space {
+            Some(space) => {
+                Term::Memory(Memory::new(space, element, value, vec![Length::Launch(Op::ParamBytes(id))]))
+            }
+            None => Term::scalar(element, value),
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! A place in the tokens, and the steps that every parser takes from it.
+
+use super::tokens::{Kind, Number, Span, Token, tokenize};
+use super::{Result, Source};
+use crate::Diagnostic;
+
+/// How deep the syntax may nest, which bounds the stack that the parsers use.
+const MAX_DEPTH: u32 = 100;
+
+pub struct Cursor<'a> {
+    pub source: &'a Source,
+    tokens: Vec<Token<'a>>,
+    next: usize,
+    depth: u32,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Self { source, tokens: tokenize(&source.text), next: 0, depth: 0 }
+    }
+
+    pub fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    pub fn ahead(&self, count: usize) -> Token<'a> {
+        self.tokens[(self.next + count).min(self.tokens.len() - 1)]
+    }
+
+    pub fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.next += usize::from(token.kind != Kind::End);
+        token
+    }
+
+    pub fn taken(&self) -> &[Token<'a>] {
+        &self.tokens[..self.next]
+    }
+
+    /// The last token that was taken.
+    pub fn last(&self) -> Span {
+        self.tokens[self.next.saturating_sub(1)].span
+    }
+
+    pub fn since(&self, start: Span) -> Span {
+        start.to(self.last())
+    }
+
+    pub fn at(&self, text: &str) -> bool {
+        self.peek().text == text
+    }
+
+    pub fn eat(&mut self, text: &str) -> bool {
+        let found = self.at(text);
+        self.next += usize::from(found);
+        found
+    }
+
+    /// Takes `text` even if it starts a later line.
+    pub fn eat_past_lines(&mut self, text: &str) -> bool {
+        let before = self.next;
+        self.skip_lines();
+        let found = self.eat(text);
+        if !found {
+            self.next = before;
+        }
+        found
+    }
+
+    pub fn skip_lines(&mut self) {
+        while self.eat("\n") {}
+    }
+
+    pub fn expect(&mut self, text: &str) -> Result<()> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    /// Takes a token of `kind`, which an error calls `what`.
+    pub fn take(&mut self, kind: Kind, what: &str) -> Result<Token<'a>> {
+        if self.peek().kind == kind { Ok(self.advance()) } else { Err(self.expected(what)) }
+    }
+
+    pub fn expected(&self, what: &str) -> Diagnostic {
+        let token = self.peek();
+        let found = match token.kind {
+            Kind::Newline => "the end of the line".to_owned(),
+            Kind::End => "the end of the file".to_owned(),
+            _ => format!("`{}`", token.text.replace(char::is_control, "?")),
+        };
+        self.source.error(token.span, format!("expected {what}, found {found}"))
+    }
+
+    pub fn number(&mut self) -> Result<Number> {
+        let token = self.take(Kind::Number, "a number")?;
+        Number::parse(token.text).ok_or_else(|| {
+            self.source
+                .error(token.span, format!("cannot read `{}` as a number", token.text))
+                .help("numbers look like 42, 0xff, 0b101 or 1.5e-3, fit in 64 bits, and have no suffix")
+        })
+    }
+
+    pub fn integer<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        let token = self.peek();
+        let fitting = match self.number()? {
+            Number::Integer(value) => T::try_from(value).ok(),
+            Number::Float(_) => None,
+        };
+        fitting.ok_or_else(|| self.source.error(token.span, format!("`{}` is out of range here", token.text)))
+    }
+
+    pub fn at_line_end(&self) -> bool {
+        matches!(self.peek().text, "\n" | ";" | "}" | "")
+    }
+
+    pub fn end_line(&mut self) -> Result<()> {
+        if !self.at_line_end() {
+            return Err(self.expected("the end of the line"));
+        }
+        while self.eat("\n") || self.eat(";") {}
+        Ok(())
+    }
+
+    /// Items with commas between them, in `brackets` such as `"()"`.
+    pub fn list<T>(
+        &mut self,
+        brackets: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let (open, close) = brackets.split_at(1);
+        let start = self.peek().span;
+        self.expect(open)?;
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(item(self)?);
+            if !self.eat(",") && !self.at(close) {
+                let error = self.expected(&format!("`,` or `{close}`"));
+                return Err(match self.peek().span.line == start.line {
+                    true => error,
+                    false => error.help(format!("the `{open}` on line {} is still open", start.line)),
+                });
+            }
+        }
+        Ok(items)
+    }
+
+    /// Items between braces, one on each line.
+    pub fn lines<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        if !self.eat_past_lines("{") {
+            return Err(self.expected("`{`"));
+        }
+        let open = self.last();
+        self.skip_lines();
+        let mut items = Vec::new();
+        while !self.eat("}") {
+            if self.peek().kind == Kind::End {
+                return Err(self.source.error(open, "this `{` is never closed"));
+            }
+            items.push(item(self)?);
+            self.end_line()?;
+        }
+        Ok(items)
+    }
+
+    /// Runs `parse` one level deeper.
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = self.depth;
+        self.deepen()?;
+        let parsed = parse(self);
+        self.depth = before;
+        parsed
+    }
+
+    /// Goes one level deeper, until the enclosing [`Self::nested`] ends.
+    pub fn deepen(&mut self) -> Result<()> {
+        self.depth += 1;
+        if self.depth <= MAX_DEPTH {
+            return Ok(());
+        }
+        let error = self.source.error(self.peek().span, format!("this nests over {MAX_DEPTH} levels deep"));
+        Err(error.help("give some of its parts names with `let`"))
+    }
+}

@@ -1,0 +1,76 @@
+//! The `.lane` text form, which `docs/lane.md` describes.
+
+mod axes;
+mod compile;
+mod cursor;
+mod syntax;
+mod tokens;
+
+use std::sync::Arc;
+
+pub use compile::Constant;
+use cursor::Cursor;
+use tokens::Span;
+
+use crate::{Diagnostic, Kernel};
+
+/// The newest version of the format.
+pub const VERSION: u32 = 1;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// A parsed `.lane` file, with its constants settled.
+pub struct File {
+    source: Source,
+    items: syntax::Items,
+    constants: compile::Constants,
+}
+
+/// Reads `text`, the content of `path`. Each of `defines` gives a constant another value.
+pub fn parse(path: &str, text: &str, defines: &[(String, String)]) -> Result<File> {
+    let source = Source { path: path.to_owned(), text: text.into() };
+    let items = syntax::items(&mut Cursor::new(&source))?;
+    let constants = compile::constants(&source, &items, defines)?;
+    Ok(File { source, items, constants })
+}
+
+impl File {
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        self.items.kernels.iter().map(|kernel| kernel.function.name.text.as_str())
+    }
+
+    /// The constants that a definition may set.
+    pub fn constants(&self) -> Vec<Constant> {
+        self.constants.scalars()
+    }
+
+    /// Compiles the kernel at `index` in [`Self::kernel_names`].
+    pub fn kernel(&self, index: usize) -> Result<Kernel> {
+        compile::kernel(&self.source, &self.items, &self.constants, &self.items.kernels[index])
+    }
+}
+
+struct Source {
+    path: String,
+    text: Arc<str>,
+}
+
+impl Source {
+    /// Points `diagnostic` at `span`, unless it already points somewhere.
+    fn locate(&self, diagnostic: Diagnostic, span: Span) -> Diagnostic {
+        diagnostic.at(&self.path, &self.text, span.range())
+    }
+
+    fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        self.locate(Diagnostic::invalid(message), span)
+    }
+}
+
+/// The words in backticks, as in "`a`, `b` or `c`".
+fn one_of(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let words: Vec<String> = words.into_iter().map(|word| format!("`{word}`")).collect();
+    match words.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        _ => words.concat(),
+    }
+}

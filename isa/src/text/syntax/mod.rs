@@ -1,0 +1,147 @@
+//! Parses a file's items into a tree.
+
+mod expressions;
+mod statements;
+mod tree;
+
+pub use expressions::expr;
+use rustc_hash::FxHashSet;
+use strum::VariantArray;
+pub use tree::*;
+
+use super::tokens::Kind;
+use super::{Cursor, Result, VERSION, one_of};
+use crate::{Diagnostic, Space, Type};
+
+const ITEMS: [&str; 3] = ["kernel", "fn", "const"];
+const KEYWORDS: [&str; 17] = [
+    "break", "const", "continue", "else", "false", "fn", "for", "if", "in", "kernel", "let", "loop",
+    "return", "shared", "true", "var", "while",
+];
+
+pub fn items(cursor: &mut Cursor) -> Result<Items> {
+    let mut items = Items::default();
+    let mut defined = FxHashSet::default();
+    cursor.skip_lines();
+    while cursor.peek().kind != Kind::End {
+        let (keyword, name) = (cursor.peek().text, cursor.ahead(1));
+        if cursor.eat("version") {
+            version(cursor)?;
+        } else if cursor.eat("const") {
+            items.constants.push(statements::declaration(cursor)?);
+        } else if cursor.eat("fn") {
+            items.functions.insert(name.text.to_owned(), function(cursor)?);
+        } else if cursor.eat("kernel") {
+            items.kernels.push(kernel(cursor)?);
+        } else {
+            return Err(cursor.expected(&one_of(ITEMS)).suggest(keyword, ITEMS));
+        }
+        if keyword != "version" && !defined.insert((keyword, name.text)) {
+            return Err(cursor.source.error(name.span, format!("`{}` is defined twice", name.text)));
+        }
+        cursor.end_line()?;
+    }
+    if items.kernels.is_empty() {
+        return Err(cursor
+            .expected("a kernel")
+            .help("write one as `kernel name(out: global u32[]) { ... }`"));
+    }
+    Ok(items)
+}
+
+fn version(cursor: &mut Cursor) -> Result<()> {
+    let span = cursor.peek().span;
+    let error = match cursor.integer::<u32>()? {
+        1..=VERSION => return Ok(()),
+        0 => Diagnostic::invalid("versions start at 1"),
+        newer => Diagnostic::unsupported(format!("this file is in version {newer} of the .lane format"))
+            .help(format!("this lanesim reads up to version {VERSION}: install a newer one")),
+    };
+    Err(cursor.source.locate(error, span))
+}
+
+fn function(cursor: &mut Cursor) -> Result<Function> {
+    let (name, params) = (name(cursor)?, params(cursor)?);
+    let result = cursor.eat("->").then(|| type_name(cursor)).transpose()?;
+    Ok(Function { name, params, result, body: statements::body(cursor)? })
+}
+
+fn kernel(cursor: &mut Cursor) -> Result<KernelItem> {
+    let (name, params) = (name(cursor)?, params(cursor)?);
+    let (mut block, mut lanes) = (Vec::new(), Vec::new());
+    cursor.skip_lines();
+    while !cursor.at("{") {
+        let word = cursor.peek();
+        let sizes = match word.text {
+            "block" => &mut block,
+            "lanes" => &mut lanes,
+            other => {
+                return Err(cursor.expected("`block`, `lanes` or `{`").suggest(other, ["block", "lanes"]));
+            }
+        };
+        if !sizes.is_empty() {
+            return Err(cursor.source.error(word.span, format!("`{}` is given twice", word.text)));
+        }
+        cursor.advance();
+        *sizes = cursor.list("()", expr)?;
+        if sizes.is_empty() {
+            return Err(cursor
+                .source
+                .error(cursor.since(word.span), format!("`{}` needs a size", word.text)));
+        }
+        cursor.skip_lines();
+    }
+    let function = Function { name, params, result: None, body: statements::body(cursor)? };
+    Ok(KernelItem { function, block, lanes })
+}
+
+fn params(cursor: &mut Cursor) -> Result<Vec<(Name, TypeName)>> {
+    let mut seen = FxHashSet::default();
+    cursor.list("()", |cursor| {
+        let name = name(cursor)?;
+        if !seen.insert(name.text.clone()) {
+            return Err(cursor.source.error(name.span, format!("two parameters are called `{}`", name.text)));
+        }
+        cursor.expect(":").map_err(|error| error.help("a parameter looks like `n: u32`"))?;
+        Ok((name, type_name(cursor)?))
+    })
+}
+
+fn name(cursor: &mut Cursor) -> Result<Name> {
+    if KEYWORDS.contains(&cursor.peek().text) {
+        return Err(cursor.expected("a name").help("this word is reserved"));
+    }
+    let token = cursor.take(Kind::Word, "a name")?;
+    Ok(Name { text: token.text.to_owned(), span: token.span })
+}
+
+/// The types that the language has. Pairs of floats exist only in the IR.
+pub fn scalar_types() -> impl Iterator<Item = Type> {
+    Type::VARIANTS.iter().copied().filter(|ty| ty.pair_element().is_none())
+}
+
+pub fn scalar_type(word: &str) -> Option<Type> {
+    word.parse().ok().filter(|&ty| scalar_types().any(|known| known == ty))
+}
+
+fn type_name(cursor: &mut Cursor) -> Result<TypeName> {
+    let start = cursor.peek().span;
+    let spaces = [Space::Global, Space::Constant, Space::Shared];
+    let space = spaces.into_iter().find(|space| cursor.eat(&space.to_string()));
+    let word = cursor.peek().text;
+    let element = scalar_type(word);
+    if element.is_none() && word != "mask" {
+        let error =
+            cursor.expected("a type").help("such as `u32`, `f32`, `bool`, `u32[4]` or `global f32[]`");
+        let known = scalar_types().map(|ty| ty.to_string()).chain(spaces.map(|space| space.to_string()));
+        return Err(error.suggest(word, known));
+    }
+    cursor.advance();
+    let mut lengths = Vec::new();
+    while cursor.eat("[") {
+        let is_open = lengths.is_empty() && cursor.at("]");
+        lengths.push((!is_open).then(|| expr(cursor)).transpose()?);
+        cursor.expect("]")?;
+    }
+    Ok(TypeName { space, element, lengths, span: cursor.since(start) })
+}

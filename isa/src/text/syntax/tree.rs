@@ -1,0 +1,209 @@
+//! A file as it was written.
+
+use rustc_hash::FxHashMap;
+
+use crate::text::tokens::{Number, Span};
+use crate::{AluOp, Space, Type};
+
+#[derive(Default)]
+pub struct Items {
+    pub constants: Vec<Declaration>,
+    pub functions: FxHashMap<String, Function>,
+    pub kernels: Vec<KernelItem>,
+}
+
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+pub struct Function {
+    pub name: Name,
+    pub params: Vec<(Name, TypeName)>,
+    pub result: Option<TypeName>,
+    pub body: Body,
+}
+
+pub struct KernelItem {
+    pub function: Function,
+    pub block: Vec<Expr>,
+    pub lanes: Vec<Expr>,
+}
+
+/// As in `u32`, `mask`, `f32[8][N]` or `global u32[]`.
+pub struct TypeName {
+    pub space: Option<Space>,
+    /// `None` for `mask`.
+    pub element: Option<Type>,
+    /// Only the first may be left out.
+    pub lengths: Vec<Option<Expr>>,
+    pub span: Span,
+}
+
+pub struct Declaration {
+    pub name: Name,
+    pub ty: Option<TypeName>,
+    pub value: Option<Expr>,
+}
+
+pub struct Body {
+    pub statements: Vec<Statement>,
+    /// Whether the word `continue` occurs anywhere in it.
+    pub continues: bool,
+    /// The closing brace.
+    pub end: Span,
+}
+
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+pub enum StatementKind {
+    Declare(Storage, Box<Declaration>),
+    /// `place = value`, or with an operator, `place += value`.
+    Assign {
+        place: Expr,
+        op: Option<Operator>,
+        value: Expr,
+    },
+    Loop(Box<Loop>),
+    Break,
+    Continue,
+    Return(Option<Expr>),
+    Expr(Expr),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Let,
+    Var,
+    Shared,
+}
+
+pub struct Loop {
+    pub head: LoopHead,
+    pub body: Body,
+}
+
+pub enum LoopHead {
+    Forever,
+    While(Expr),
+    Steps { counter: Declaration, condition: Expr, step: Box<Statement> },
+    Range { counter: Name, start: Expr, end: Expr },
+}
+
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    /// Set if literals alone decide its type, which is then free to suit the context.
+    pub untyped: Option<Untyped>,
+}
+
+/// What the literals in an expression ask of its type, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Untyped {
+    Natural,
+    Negative,
+    Fraction,
+}
+
+pub enum ExprKind {
+    Number(Number),
+    Bool(bool),
+    Name(String),
+    /// As in `global_id.x` or `u32.max`.
+    Member(Name, Name),
+    Index(Box<Expr>, Box<Expr>),
+    Call(Box<Call>),
+    Array(Vec<Expr>),
+    Unary(Unary, Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    If(Box<If>),
+}
+
+pub struct Call {
+    pub name: Name,
+    pub args: Vec<Expr>,
+    /// Named arguments, as in `cluster: 4`.
+    pub options: Vec<(Name, Expr)>,
+}
+
+pub struct If {
+    pub condition: Expr,
+    pub then: Body,
+    pub otherwise: Option<Body>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unary {
+    Minus,
+    Not,
+    Invert,
+}
+
+#[derive(Clone, Copy)]
+pub struct Operator {
+    pub symbol: &'static str,
+    pub op: AluOp,
+}
+
+impl Operator {
+    pub fn short_circuits(self) -> bool {
+        matches!(self.symbol, "&&" | "||")
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self.op, AluOp::Shl | AluOp::Shr)
+    }
+}
+
+impl Body {
+    /// The expression that it ends with.
+    pub fn tail(&self) -> Option<&Expr> {
+        match &self.statements.last()?.kind {
+            StatementKind::Expr(expr) => Some(expr),
+            _ => None,
+        }
+    }
+
+    /// Its expression, if it holds nothing else.
+    pub fn only(&self) -> Option<&Expr> {
+        self.tail().filter(|_| self.statements.len() == 1)
+    }
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, span: Span) -> Expr {
+        Expr { untyped: kind.untyped(), kind, span }
+    }
+}
+
+impl ExprKind {
+    fn untyped(&self) -> Option<Untyped> {
+        let both = |a: &Expr, b: &Expr| Some(a.untyped?.max(b.untyped?));
+        match self {
+            ExprKind::Number(Number::Integer(_)) => Some(Untyped::Natural),
+            ExprKind::Number(Number::Float(_)) => Some(Untyped::Fraction),
+            ExprKind::Unary(Unary::Minus, operand) => Some(operand.untyped?.max(Untyped::Negative)),
+            ExprKind::Unary(Unary::Invert, operand) => operand.untyped,
+            ExprKind::Binary(operator, left, _) if operator.is_shift() => left.untyped,
+            ExprKind::Binary(operator, left, right) if !operator.op.is_comparison() => both(left, right),
+            ExprKind::If(choice) => both(choice.then.tail()?, choice.otherwise.as_ref()?.tail()?),
+            _ => None,
+        }
+    }
+}
+
+impl Untyped {
+    /// The type to take where the context would like `wanted`.
+    pub fn settle(self, wanted: Option<Type>) -> Type {
+        match (self, wanted) {
+            (_, Some(ty)) if ty.is_float() => ty,
+            (Untyped::Fraction, _) => Type::F32,
+            (_, Some(ty)) if ty.is_integer() => ty,
+            (Untyped::Natural, _) => Type::U32,
+            (Untyped::Negative, _) => Type::I32,
+        }
+    }
+}

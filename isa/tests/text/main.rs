@@ -1,0 +1,38 @@
+//! The `.lane` text form.
+
+mod cases;
+mod examples;
+
+use std::path::{Path, PathBuf};
+
+use lanesim_isa::{Diagnostic, Verified, text, verify};
+
+fn in_package(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(in_package(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
+/// The name and the text of each `.lane` file in a folder.
+fn lane_files(folder: &str) -> Vec<(String, String)> {
+    let entries = std::fs::read_dir(in_package(folder)).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name.ends_with(".lane"));
+    names.sort();
+    assert!(!names.is_empty(), "{folder} has no kernels");
+    names.into_iter().map(|name| (name.clone(), read(&format!("{folder}/{name}")))).collect()
+}
+
+/// Every kernel of a file, with definitions written as `NAME=VALUE`.
+fn try_compile(path: &str, source: &str, defines: &[&str]) -> Result<Vec<Verified>, Diagnostic> {
+    let pairs = defines.iter().map(|define| define.split_once('=').unwrap());
+    let defines: Vec<_> = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let file = text::parse(path, source, &defines)?;
+    (0..file.kernel_names().count()).map(|index| verify(file.kernel(index)?)).collect()
+}
+
+fn compile(path: &str, source: &str, defines: &[&str]) -> Vec<Verified> {
+    try_compile(path, source, defines).unwrap_or_else(|error| panic!("{error}"))
+}
