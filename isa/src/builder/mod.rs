@@ -14,7 +14,7 @@ use crate::{
     Alu, Bits, Block, BlockId, Diagnostic, Edge, Guard, Inst, Kernel, Op, Operand, Operands, Site,
     Terminator, Transfer, define_id, semantics,
 };
-use ssa::Variables;
+pub use ssa::Variables;
 
 define_id!(
     /// A variable. One that is read before it is written gives [`Operand::Undef`].

@@ -6,8 +6,9 @@ use super::Var;
 use crate::analysis::Cfg;
 use crate::{Bits, BlockId, IdVec, Kernel, Operand};
 
+/// Variables over a kernel's blocks. Each block's reads and writes must come in their order.
 #[derive(Default)]
-pub(super) struct Variables {
+pub struct Variables {
     bits: IdVec<Var, Bits>,
     /// What each variable holds at the end of a block, or at the point that the block has reached.
     latest: FxHashMap<(BlockId, Var), Operand>,
