@@ -1,0 +1,11 @@
+//! What the passes need to know about a kernel.
+
+mod facts;
+mod flow;
+mod joins;
+mod loops;
+
+pub use facts::{Facts, known};
+pub use flow::Flow;
+pub use joins::OpenJoins;
+pub use loops::{Loop, Loops};

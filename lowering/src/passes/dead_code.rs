@@ -1,0 +1,66 @@
+//! Drops instructions, block parameters and private variables that nothing needs.
+
+use lanesim_isa::analysis::Cfg;
+use lanesim_isa::{BlockId, IdVec, Inst, Kernel, Op, Operand, Space};
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Inst(&'a Inst),
+    Param(BlockId, usize),
+}
+
+pub fn run(kernel: &mut Kernel) {
+    let cfg = Cfg::of(kernel);
+    let mut sources = IdVec::filled(kernel.values.len(), None);
+    let mut needed: Vec<Operand> = Vec::new();
+    for (id, block) in kernel.blocks.iter() {
+        for (position, &param) in block.params.iter().enumerate() {
+            sources[param] = Some(Source::Param(id, position));
+        }
+        for inst in &block.insts {
+            inst.results.iter().for_each(|&result| sources[result] = Some(Source::Inst(inst)));
+            needed.extend(inst.operands().filter(|_| inst.op.is_essential()));
+        }
+        needed.extend(block.end.selector());
+    }
+
+    let mut live = IdVec::filled(kernel.values.len(), false);
+    while let Some(operand) = needed.pop() {
+        let Some(value) = operand.value() else { continue };
+        live[value] = true;
+        match sources[value].take() {
+            Some(Source::Inst(inst)) => needed.extend(inst.operands()),
+            Some(Source::Param(block, at)) => {
+                needed.extend(cfg.edges_into(kernel, block).map(|edge| edge.args[at]))
+            }
+            None => {}
+        }
+    }
+    for block in kernel.blocks.items_mut() {
+        block.insts.retain(|inst| inst.op.is_essential() || inst.results.iter().any(|&result| live[result]));
+    }
+    kernel.retain_block_params(|param| live[param]);
+}
+
+/// Other variables stay, because a launch may count or name them.
+pub fn remove_private_variables(kernel: &mut Kernel) {
+    let mut kept: IdVec<_, bool> =
+        kernel.variables.items().map(|variable| variable.space != Space::Private).collect();
+    for inst in kernel.instructions() {
+        if let Op::Address(id) = inst.op {
+            kept[id] = true;
+        }
+    }
+    let mut renamed: IdVec<_, _> = kernel.variables.ids().collect();
+    let old = std::mem::take(&mut kernel.variables);
+    for (id, variable) in old.ids().zip(old.into_vec()).filter(|&(id, _)| kept[id]) {
+        renamed[id] = kernel.variables.push(variable);
+    }
+    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+        if let Op::Address(id) = &mut inst.op {
+            *id = renamed[*id];
+        }
+    }
+    let initials = kernel.variables.items_mut().filter_map(|variable| variable.initial.as_mut());
+    initials.flat_map(|initial| &mut initial.pointers).for_each(|(_, target)| *target = renamed[*target]);
+}

@@ -1,0 +1,63 @@
+//! The passes, and the order in which they run.
+
+mod bind;
+mod blocks;
+mod dead_code;
+mod hoist;
+mod joins;
+mod loads;
+mod promote;
+mod simplify;
+mod spaces;
+mod unroll;
+
+use lanesim_isa::{Alu, Bits, IdVec, Inst, Kernel, Operand, Site, Value};
+
+/// Each round frees one more level of pointers to pointers, or of nested loops.
+const MAX_ROUNDS: usize = 32;
+
+pub fn run(kernel: &mut Kernel, lanes: u32) {
+    bind::run(kernel, lanes);
+    let mut growth = unroll::MAX_GROWTH;
+    tidy(kernel, lanes);
+    for _ in 0..MAX_ROUNDS {
+        // Unrolling comes last, so that it judges a loop by its clean size.
+        let changed = (spaces::run(kernel) | promote::run(kernel, lanes))
+            || loads::run(kernel)
+            || unroll::run(kernel, lanes, &mut growth);
+        if !changed {
+            break;
+        }
+        tidy(kernel, lanes);
+    }
+    // What leaves different loops may be the same.
+    if hoist::run(kernel) {
+        tidy(kernel, lanes);
+    }
+    dead_code::remove_private_variables(kernel);
+    kernel.renumber_values();
+}
+
+/// The passes that only shrink the code.
+fn tidy(kernel: &mut Kernel, lanes: u32) {
+    let params = |kernel: &Kernel| kernel.blocks.items().map(|block| block.params.len()).sum::<usize>();
+    for _ in 0..MAX_ROUNDS {
+        simplify::run(kernel, lanes);
+        let before = params(kernel);
+        kernel.remove_trivial_params();
+        if params(kernel) == before {
+            break;
+        }
+    }
+    dead_code::run(kernel);
+    joins::run(kernel);
+    blocks::run(kernel);
+    kernel.renumber_values();
+}
+
+/// An instruction that gives `alu` of `args` as a new value.
+fn compute(values: &mut IdVec<Value, Bits>, alu: Alu, args: &[Operand], site: Site) -> Inst {
+    let signature = alu.signature().expect("passes write only well-formed operations");
+    let results = [values.push(signature.results[0])][..].into();
+    Inst { op: alu.into(), args: args.into(), results, guard: None, site }
+}

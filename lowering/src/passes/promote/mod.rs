@@ -1,0 +1,118 @@
+//! Moves private variables, or the parts of them that allow it, into registers.
+
+mod cells;
+
+use lanesim_isa::{
+    Alu, AluOp, BlockId, Inst, Kernel, Op, Operand, Replacements, Site, Space, Var, Variables, resolve,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use cells::{Cell, Survey};
+
+pub fn run(kernel: &mut Kernel, lanes: u32) -> bool {
+    let is_private =
+        |inst: &Inst| matches!(inst.op, Op::Address(id) if kernel.variables[id].space == Space::Private);
+    if !kernel.instructions().any(is_private) {
+        return false;
+    }
+    let survey = Survey::of(kernel, lanes);
+    let cells: FxHashSet<Cell> =
+        kernel.instructions().filter_map(|inst| survey.cells(inst)).flatten().collect();
+    if cells.is_empty() {
+        return false;
+    }
+    let mut registers = Registers {
+        kernel,
+        split: cells
+            .iter()
+            .flat_map(|cell| std::iter::successors(cell.parent(), |cell| cell.parent()))
+            .collect(),
+        vars: FxHashMap::default(),
+        variables: Variables::default(),
+        replacements: Replacements::default(),
+        block: BlockId::ENTRY,
+        site: Site::default(),
+    };
+    for block in registers.kernel.blocks.ids() {
+        for inst in std::mem::take(&mut registers.kernel.blocks[block].insts) {
+            (registers.block, registers.site) = (block, inst.site);
+            match survey.cells(&inst) {
+                Some(cells) => registers.access(&inst, cells),
+                None => registers.kernel.blocks[block].insts.push(inst),
+            }
+        }
+    }
+    let Registers { variables, replacements, .. } = registers;
+    variables.into_ssa(kernel);
+    kernel.replace_uses(&replacements);
+    kernel.remove_trivial_params();
+    true
+}
+
+/// A cell that was never written is undefined, which a run reads as the zero that memory held.
+struct Registers<'a> {
+    kernel: &'a mut Kernel,
+    /// The cells of which some access touches only a part. They are kept as their halves.
+    split: FxHashSet<Cell>,
+    vars: FxHashMap<Cell, Var>,
+    variables: Variables,
+    replacements: Replacements,
+    block: BlockId,
+    site: Site,
+}
+
+impl Registers<'_> {
+    fn access(&mut self, inst: &Inst, cells: impl Iterator<Item = Cell>) {
+        for (index, cell) in cells.enumerate() {
+            let loaded = inst.results.get(index);
+            let mut value = match loaded {
+                Some(_) => self.read(cell),
+                None => resolve(&self.replacements, inst.args[1 + index]),
+            };
+            if let Some(guard) = &inst.guard {
+                let old = guard.old.get(index).copied().unwrap_or_else(|| self.read(cell));
+                let [then, otherwise] = if guard.when { [value, old] } else { [old, value] };
+                value = self.alu(AluOp::Select.of(cell.bits.unsigned()), &[guard.condition, then, otherwise]);
+            }
+            match loaded {
+                Some(&result) => _ = self.replacements.insert(result, value),
+                None => self.write(cell, value),
+            }
+        }
+    }
+
+    fn halves(&self, cell: Cell) -> Option<[Cell; 2]> {
+        cell.halves().filter(|_| self.split.contains(&cell))
+    }
+
+    fn var(&mut self, cell: Cell) -> Var {
+        *self.vars.entry(cell).or_insert_with(|| self.variables.declare(cell.bits))
+    }
+
+    fn read(&mut self, cell: Cell) -> Operand {
+        let Some(halves) = self.halves(cell) else {
+            let var = self.var(cell);
+            return self.variables.read(self.kernel, self.block, var);
+        };
+        let args = halves.map(|half| self.read(half));
+        self.alu(AluOp::Pack.of(halves[0].bits.unsigned()), &args)
+    }
+
+    fn write(&mut self, cell: Cell, value: Operand) {
+        let Some(halves) = self.halves(cell) else {
+            let var = self.var(cell);
+            return self.variables.write(self.block, var, value);
+        };
+        for (half, op) in halves.into_iter().zip([AluOp::Convert(cell.bits.unsigned()), AluOp::High]) {
+            let part = self.alu(op.of(half.bits.unsigned()), &[value]);
+            self.write(half, part);
+        }
+    }
+
+    fn alu(&mut self, alu: Alu, args: &[Operand]) -> Operand {
+        let inst = super::compute(&mut self.kernel.values, alu, args, self.site);
+        let result = inst.results[0];
+        self.kernel.blocks[self.block].insts.push(inst);
+        result.into()
+    }
+}

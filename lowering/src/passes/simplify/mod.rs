@@ -1,0 +1,240 @@
+//! One walk that folds constants, branches and guards, applies identities and shares expressions.
+
+mod addresses;
+mod conditions;
+mod integers;
+mod sizes;
+
+use lanesim_isa::{
+    Alu, AluOp, BlockId, Class, Flags, IdVec, Inst, Kernel, LaneKind, Op, Operand, Operands, Site, Transfer,
+    Value, semantics,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::analysis::{Facts, Flow, known};
+
+/// How many rules may be at work inside one another.
+const MAX_DEPTH: u32 = 24;
+
+pub fn run(kernel: &mut Kernel, lanes: u32) {
+    let flow = Flow::of(kernel);
+    let order = flow.preorder(kernel);
+    let mut simplifier = Simplifier {
+        facts: Facts::blank(kernel, lanes),
+        stand_ins: kernel.values.ids().map(Operand::Value).collect(),
+        computed: FxHashMap::default(),
+        fates: IdVec::filled(kernel.blocks.len(), Fate::Unvisited),
+        block: BlockId::ENTRY,
+        site: Site::default(),
+        depth: 0,
+        lanes,
+        flow,
+        kernel,
+    };
+    order.into_iter().for_each(|block| simplifier.visit(block));
+    kernel.arrange_blocks(kernel.blocks.ids());
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Unvisited,
+    Live,
+    Unreachable,
+}
+
+struct Simplifier<'a> {
+    kernel: &'a mut Kernel,
+    lanes: u32,
+    flow: Flow,
+    facts: Facts,
+    /// What each of the kernel's original values has become.
+    stand_ins: IdVec<Value, Operand>,
+    /// The latest block that computed each pure expression, and its value there.
+    computed: FxHashMap<(Op, Operands), (BlockId, Value)>,
+    fates: IdVec<BlockId, Fate>,
+    /// Where new instructions go, and the line that they are charged to.
+    block: BlockId,
+    site: Site,
+    depth: u32,
+}
+
+impl Simplifier<'_> {
+    fn visit(&mut self, id: BlockId) {
+        let may_lead_here = |&from: &BlockId| match self.fates[from] {
+            Fate::Live => self.kernel.blocks[from].successors().any(|to| to == id),
+            Fate::Unvisited => !self.flow.dominators.dominates(id, from),
+            Fate::Unreachable => false,
+        };
+        let parent = self.flow.dominators.immediate(id);
+        let is_live = |parent| {
+            self.fates[parent] == Fate::Live && self.flow.cfg.predecessors(id).iter().any(may_lead_here)
+        };
+        if !parent.is_none_or(is_live) {
+            self.fates[id] = Fate::Unreachable;
+            return;
+        }
+        self.block = id;
+        self.fold_params();
+        for mut inst in std::mem::take(&mut self.kernel.blocks[id].insts) {
+            substitute(&self.stand_ins, inst.operands_mut());
+            self.site = inst.site;
+            self.instruction(inst);
+        }
+        self.fold_terminator();
+        self.fates[id] = Fate::Live;
+    }
+
+    /// Replaces the parameters for which all edges that are left give the same operand.
+    fn fold_params(&mut self) {
+        let (blocks, from) = (&self.kernel.blocks, self.flow.cfg.predecessors(self.block));
+        if from.iter().any(|&from| self.fates[from] == Fate::Unvisited) {
+            return;
+        }
+        let live = from.iter().filter(|&&from| self.fates[from] == Fate::Live);
+        let edges = live.flat_map(|&from| &blocks[from].end.edges).filter(|edge| edge.to == self.block);
+        let edges: SmallVec<[_; 4]> = edges.collect();
+        for (position, &param) in blocks[self.block].params.iter().enumerate() {
+            let first = edges[0].args[position];
+            if edges.iter().all(|edge| edge.args[position] == first) {
+                self.stand_ins[param] = first;
+            }
+        }
+    }
+
+    /// A branch that becomes a jump keeps its join, which may enclose others.
+    fn fold_terminator(&mut self) {
+        let end = &mut self.kernel.blocks[self.block].end;
+        substitute(&self.stand_ins, end.operands_mut());
+        let Some(selector) = end.selector() else { return };
+        let all_meet = end.edges.iter().all(|edge| Some(edge.to) == end.join && *edge == end.edges[0]);
+        if let Some(selector) = known(selector).or(all_meet.then_some(0)) {
+            let taken = end.edges.swap_remove(end.transfer.edge_for(selector));
+            (end.transfer, end.edges) = (Transfer::Jump, smallvec::smallvec![taken]);
+        }
+    }
+
+    fn instruction(&mut self, mut inst: Inst) {
+        if let Some(guard) = &mut inst.guard {
+            if let Some(negated) = self.negated(guard.condition) {
+                (guard.condition, guard.when) = (negated, !guard.when);
+            }
+            match known(guard.condition) {
+                Some(condition) if condition == u64::from(guard.when) => inst.guard = None,
+                Some(_) => {
+                    return inst
+                        .results
+                        .iter()
+                        .zip(&guard.old)
+                        .for_each(|(&result, &old)| self.stand_ins[result] = old);
+                }
+                None => {}
+            }
+        }
+        if inst.guard.is_none() && inst.op.class() == Class::Pure {
+            self.stand_ins[inst.results[0]] = match inst.op {
+                Op::Alu(alu) => self.alu(alu, &inst.args),
+                _ => self.share(inst.clone()),
+            };
+            return;
+        }
+        self.fold_offset(&mut inst);
+        self.trim_mask(&mut inst);
+        self.kernel.blocks[self.block].insts.push(inst);
+    }
+
+    /// The words of a lane mask that lie past the last lane are zero.
+    fn trim_mask(&mut self, inst: &mut Inst) {
+        let (Op::Lanes(op), None) = (&mut inst.op, &inst.guard) else { return };
+        if let LaneKind::Ballot { words } | LaneKind::Match { words } = &mut op.kind {
+            *words = (*words).min(self.lanes.div_ceil(32) as u8);
+            inst.results.drain(usize::from(*words)..).for_each(|word| self.stand_ins[word] = 0.into());
+        }
+    }
+
+    /// The simplest operand that is `alu` of `args`, with any instructions that it needs added.
+    fn alu(&mut self, alu: Alu, args: &[Operand]) -> Operand {
+        if let Some(args) = args.iter().map(|&arg| known(arg)).collect::<Option<SmallVec<[u64; 4]>>>() {
+            return Operand::Const(semantics::fold(alu, &args));
+        }
+        let (alu, args) = canonical(alu, args);
+        self.depth += 1;
+        let simpler = (self.depth <= MAX_DEPTH).then(|| self.rewrite(alu, &args)).flatten();
+        self.depth -= 1;
+        simpler.or_else(|| self.find(&(alu.into(), args.clone()))).unwrap_or_else(|| {
+            let inst = super::compute(&mut self.kernel.values, alu, &args, self.site);
+            self.facts.add_value(self.kernel.values[inst.results[0]]);
+            self.share(inst)
+        })
+    }
+
+    /// Floats have next to no exact identities: even `x * 1.0` changes a NaN's bits.
+    fn rewrite(&mut self, alu: Alu, args: &[Operand]) -> Option<Operand> {
+        let args = std::array::from_fn(|index| args.get(index).copied().unwrap_or(Operand::Undef));
+        match alu.op {
+            AluOp::Move => Some(args[0]),
+            AluOp::Select => self.select(alu.ty, args),
+            _ if alu.ty.is_float() || alu.flags.contains(Flags::SATURATE) => None,
+            AluOp::Convert(from) if from.is_float() => None,
+            AluOp::Convert(_) | AluOp::Pack | AluOp::High => self.resize(alu.op, alu.ty, args),
+            op if op.is_comparison() => self.compare(op, alu.ty, args),
+            op => self.integer(op, alu.ty, args),
+        }
+    }
+
+    fn find(&self, expression: &(Op, Operands)) -> Option<Operand> {
+        let &(home, value) = self.computed.get(expression)?;
+        self.flow.dominators.dominates(home, self.block).then_some(value.into())
+    }
+
+    /// Adds a pure instruction, unless its value is at hand or can only be zero.
+    fn share(&mut self, inst: Inst) -> Operand {
+        let (expression, value) = ((inst.op, inst.args.clone()), inst.results[0]);
+        if let Some(found) = self.find(&expression) {
+            return found;
+        }
+        self.facts.record(&inst);
+        if self.facts.most(value.into()) == 0 {
+            return 0.into();
+        }
+        self.computed.insert(expression, (self.block, value));
+        self.kernel.blocks[self.block].insts.push(inst);
+        value.into()
+    }
+}
+
+fn substitute<'a>(stand_ins: &IdVec<Value, Operand>, operands: impl Iterator<Item = &'a mut Operand>) {
+    operands.for_each(|operand| *operand = operand.value().map_or(*operand, |value| stand_ins[value]));
+}
+
+/// One spelling for equal expressions: unsigned where the sign is no matter, and constants last.
+fn canonical(mut alu: Alu, args: &[Operand]) -> (Alu, Operands) {
+    use AluOp::*;
+    let mut args: Operands = args.iter().map(|&arg| known(arg).map_or(arg, Operand::Const)).collect();
+    let unsigned = alu.ty.bits().unsigned();
+    let wraps = !alu.ty.is_float() && !alu.flags.contains(Flags::SATURATE);
+    alu = match alu.op {
+        Select => Select.of(unsigned),
+        Add | Sub | Mul | Mad | Neg | And | Or | Xor | Not | Shl | Eq | Ne | Pack | High if wraps => {
+            alu.op.of(unsigned)
+        }
+        Convert(from) if wraps && !from.is_float() => {
+            Convert(if from.bits() < unsigned.bits() { from } else { from.bits().unsigned() }).of(unsigned)
+        }
+        _ => alu,
+    };
+    let mirrored = match alu.op {
+        Add | Mul | Mad | MulWide | MadWide | And | Or | Xor | Eq | Ne => Some(alu.op),
+        Lt => Some(Gt),
+        Le => Some(Ge),
+        Gt => Some(Lt),
+        Ge => Some(Le),
+        _ => None,
+    };
+    let rank = |operand: Operand| operand.value().map_or(u32::MAX, |value| value.0);
+    if let Some(op) = mirrored.filter(|_| rank(args[0]) > rank(args[1])) {
+        alu.op = op;
+        args.swap(0, 1);
+    }
+    (alu, args)
+}

@@ -1,0 +1,99 @@
+//! Unrolls loops whose iterations can be counted. Folding then removes the tests and the loop itself.
+
+mod copy;
+mod trips;
+
+use lanesim_isa::{AluOp, IdVec, Kernel, Language, Op, Operand, Space};
+
+use crate::analysis::{Facts, Flow, Loop, Loops, OpenJoins};
+use trips::Constants;
+
+/// The most instructions that unrolling may add to a kernel.
+pub const MAX_GROWTH: usize = 1 << 16;
+
+struct Limits {
+    /// Runs of the header, which are one more than those of the body where it tests first.
+    trips: usize,
+    instructions: usize,
+}
+
+const ORDINARY: Limits = Limits { trips: 33, instructions: 1024 };
+/// For a loop that would keep a private array in memory.
+const FREEING_AN_ARRAY: Limits = Limits { trips: 257, instructions: 8192 };
+
+/// A kernel with what is known of its loops.
+struct Nest<'a> {
+    kernel: &'a Kernel,
+    flow: &'a Flow,
+    loops: &'a Loops,
+    facts: Facts,
+    joins: OpenJoins,
+}
+
+/// Unrolls the innermost loops that allow it, and takes their size from `growth`.
+pub fn run(kernel: &mut Kernel, lanes: u32, growth: &mut usize) -> bool {
+    let flow = Flow::of(kernel);
+    let loops = Loops::of(kernel, &flow);
+    let Some(joins) = loops.inner_first.first().and_then(|_| OpenJoins::of(kernel)) else { return false };
+    let nest = Nest { kernel, flow: &flow, loops: &loops, facts: Facts::of(kernel, &flow.cfg, lanes), joins };
+    let mut holds_a_plan = IdVec::filled(kernel.blocks.len(), false);
+    let mut plans = Vec::new();
+    for cycle in &loops.inner_first {
+        let Some(limits) = (!holds_a_plan[cycle.header]).then(|| nest.limits(cycle)).flatten() else {
+            continue;
+        };
+        let size: usize = cycle.blocks.iter().map(|&block| kernel.blocks[block].insts.len() + 1).sum();
+        let most = limits.trips.min(limits.instructions.min(*growth) / size);
+        if let Some(trips) = nest.trips(cycle, most).filter(|_| nest.iterations_are_apart(cycle)) {
+            *growth -= trips * size;
+            loops.around(cycle.header).iter().for_each(|&header| holds_a_plan[header] = true);
+            plans.push((cycle, trips));
+        }
+    }
+    if !plans.is_empty() {
+        copy::peel(kernel, &plans);
+    }
+    !plans.is_empty()
+}
+
+impl Nest<'_> {
+    fn limits(&self, cycle: &Loop) -> Option<Limits> {
+        let mut constants = self.first_iteration(cycle);
+        let mut insts = cycle.blocks.iter().flat_map(|&block| &self.kernel.blocks[block].insts);
+        let indexes_an_array = insts.any(|inst| {
+            matches!(inst.op, Op::Load(access) | Op::Store(access) if access.space == Space::Private)
+                && self.uses_counter(inst.args[0], &mut constants, 6)
+        });
+        match self.kernel.language {
+            _ if indexes_an_array => Some(FREEING_AN_ARRAY),
+            // Its compiler has unrolled what it meant to, and has heeded the source's pragmas.
+            Language::Ptx => None,
+            _ => Some(ORDINARY),
+        }
+    }
+
+    /// Whether the sum `address` has a term that each copy of the loop would know.
+    fn uses_counter(&self, address: Operand, constants: &mut Constants, depth: u32) -> bool {
+        if address.value().is_none() || depth == 0 {
+            return false;
+        }
+        self.evaluate(address, constants).is_some()
+            || matches!(self.facts.integer(address), Some((AluOp::Add | AluOp::Sub | AluOp::Mul | AluOp::Mad | AluOp::Shl, _, args))
+                if args.into_iter().any(|arg| self.uses_counter(arg, constants, depth - 1)))
+    }
+
+    /// Whether lanes that wait at one of the loop's joins are always in the same iteration.
+    ///
+    /// Otherwise they would wait at different copies of it, and miss each other.
+    fn iterations_are_apart(&self, cycle: &Loop) -> bool {
+        let inside = |block| self.loops.contains(cycle, block);
+        self.flow.cfg.predecessors(cycle.header).iter().all(|&from| {
+            self.joins.leaving(from).iter().all(|&stack| {
+                let mut at_header = self.joins.frames(stack).filter(|frame| frame.join == cycle.header);
+                let mut still_open = self.joins.frames(self.joins.entering(stack, cycle.header));
+                at_header.all(|frame| inside(frame.opener) == inside(from))
+                    && still_open.all(|frame| !inside(frame.join))
+            })
+        })
+    }
+}
