@@ -15,7 +15,7 @@ pub mod text;
 mod types;
 mod verify;
 
-pub use builder::{Builder, Call, Var, Variables};
+pub use builder::{Builder, Call, Recursion, Routine, Var, Variables};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest};
 pub use ids::{Id, IdVec};
 pub use ir::*;

@@ -1,9 +1,47 @@
 //! NVIDIA's PTX.
+//!
+//! [`syntax`] reads the text, [`import`] lays out a kernel with all that it calls, and
+//! [`instructions`] gives each opcode its meaning.
 
-use lanesim_isa::Diagnostic;
+mod import;
+mod instructions;
+mod names;
+mod source;
+mod syntax;
 
-use crate::Module;
+use lanesim_isa::{Diagnostic, Kernel};
 
-pub fn parse(_path: &str, _source: &str) -> Result<Box<dyn Module>, Diagnostic> {
-    Err(Diagnostic::unsupported("this build cannot read PTX"))
+use crate::{Entry, Module};
+use source::Source;
+use syntax::Outline;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Reads the declarations. A function's body is parsed once a kernel that reaches it is imported.
+pub fn parse(path: &str, text: &str) -> Result<Box<dyn Module>> {
+    let source = Source { path: path.to_owned(), text: text.into() };
+    let entries = Outline::parse(&source)?
+        .entries()
+        .map(|(_, entry)| Entry { name: names::function(entry.name), symbol: entry.name.to_owned() })
+        .collect();
+    Ok(Box::new(PtxModule { source, entries }))
+}
+
+struct PtxModule {
+    source: Source,
+    entries: Vec<Entry>,
+}
+
+impl Module for PtxModule {
+    fn entries(&self) -> Vec<Entry> {
+        self.entries.clone()
+    }
+
+    fn kernel(&self, index: usize) -> Result<Kernel> {
+        // An outline borrows the text, and is cheap enough to make again.
+        let outline = Outline::parse(&self.source)?;
+        let missing = || Diagnostic::invalid(format!("`{}` has no kernel {index}", self.source.path));
+        let (entry, _) = outline.entries().nth(index).ok_or_else(missing)?;
+        import::kernel(&self.source, &outline, entry)
+    }
 }

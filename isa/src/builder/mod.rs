@@ -4,6 +4,7 @@
 //! by writing the callee's body between [`Builder::begin_call`] and [`Builder::end_call`].
 //! [`Builder::finish`] makes SSA of that, and finds a join for each branch that named none.
 
+mod recursion;
 mod ssa;
 
 use rustc_hash::FxHashSet;
@@ -14,6 +15,7 @@ use crate::{
     Alu, Bits, Block, BlockId, Diagnostic, Edge, Guard, Inst, Kernel, Op, Operand, Operands, Site,
     Terminator, Transfer, define_id, semantics,
 };
+pub use recursion::{Recursion, Routine};
 pub use ssa::Variables;
 
 define_id!(
@@ -104,6 +106,11 @@ impl Builder {
         self.kernel.blocks[self.current].insts.push(inst);
         self.size += 1;
         operands
+    }
+
+    /// The instructions of the current block so far.
+    pub fn written(&mut self) -> &mut [Inst] {
+        &mut self.kernel.blocks[self.current].insts
     }
 
     /// A block to [`enter`](Self::enter) later.

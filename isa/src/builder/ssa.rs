@@ -42,6 +42,16 @@ impl Variables {
         })
     }
 
+    /// The variables that each block reads before it writes them.
+    pub fn early_reads(&self) -> &[(BlockId, Var)] {
+        &self.params
+    }
+
+    /// Whether `block` reads or writes `var`.
+    pub fn touches(&self, block: BlockId, var: Var) -> bool {
+        self.latest.contains_key(&(block, var))
+    }
+
     /// Gives every edge its arguments. Most of the parameters are trivial, and are removed later.
     pub fn into_ssa(mut self, kernel: &mut Kernel) {
         let cfg = Cfg::of(kernel);

@@ -150,7 +150,8 @@ bitflags::bitflags! {
         const FLUSH = 1;
         /// Integer sums, differences and conversions clamp to the type, and floats to `[0, 1]`.
         const SATURATE = 2;
-        /// A NaN makes a comparison true, and wins a minimum or maximum.
+        /// A NaN makes a comparison true, and wins a minimum or maximum. Converted to an integer, it
+        /// gives the top bit alone in place of zero.
         const NAN = 4;
         /// The source allows a cheaper approximation. That changes the cost and not the result.
         const APPROX = 8;

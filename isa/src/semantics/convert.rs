@@ -13,6 +13,9 @@ pub(super) fn convert(alu: Alu, from: Type, value: u64) -> u64 {
     let value = flushed(from, value);
     if !to.is_float() {
         return match from.is_float() {
+            true if alu.flags.contains(Flags::NAN) && float::to_f64(from, value).is_nan() => {
+                float::sign_bit(to)
+            }
             true => to_integer(to, float::round(float::to_f64(from, value), alu.rounding)),
             false if alu.flags.contains(Flags::SATURATE) => integer::clamp(to, from.integer(value)),
             false => integer::extend(from, value) & to.bits().mask(),

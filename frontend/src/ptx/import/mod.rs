@@ -1,0 +1,88 @@
+//! Lays out one kernel: its interface, its memory, and the bodies of all the functions that it calls.
+
+mod calls;
+mod cells;
+mod frame;
+mod lines;
+mod memory;
+mod params;
+mod program;
+
+use lanesim_isa::{Builder, Kernel, Language, SourceFile};
+
+pub use calls::CallSite;
+use calls::Recursions;
+pub use cells::{Cell, Piece, reshape};
+pub use frame::Named;
+use frame::{Frame, Return};
+use lines::Lines;
+use memory::Variables;
+pub use memory::function_address;
+use program::Program;
+
+use super::syntax::{FunctionId, Outline, Statement};
+use super::{Result, Source, instructions, names};
+
+pub struct Importer<'a> {
+    pub source: &'a Source,
+    pub program: &'a Program<'a>,
+    pub builder: Builder,
+    /// The function whose body is being written.
+    pub frame: Frame<'a>,
+    lines: Lines<'a>,
+    variables: Variables<'a>,
+    recursions: Recursions,
+}
+
+pub fn kernel(source: &Source, outline: &Outline, entry: FunctionId) -> Result<Kernel> {
+    let program = Program::reached_from(source, outline, entry)?;
+    let code = program.code(entry);
+    let input = SourceFile { path: source.path.clone(), text: Some(source.text.clone()) };
+    let mut builder = Builder::new(Kernel::new(names::function(code.function.name), Language::Ptx, input));
+    params::declare(source, code, &mut builder.kernel)?;
+    let lines = Lines::new(source, outline, &code.body);
+    builder.site = lines.start(&mut builder.kernel, code);
+    let mut importer = Importer {
+        source,
+        program: &program,
+        frame: Frame::new(&mut builder, code, Return::Exit, 0),
+        builder,
+        lines,
+        variables: Variables::default(),
+        recursions: Recursions::default(),
+    };
+    importer.write_body()?;
+    importer.fill_variables()?;
+    Ok(importer.builder.finish())
+}
+
+impl Importer<'_> {
+    /// Writes the current frame's statements.
+    fn write_body(&mut self) -> Result<()> {
+        let code = self.frame.code;
+        for statement in &code.body.statements {
+            match statement {
+                // Debug builds label most statements, and a block for each would be wasted.
+                Statement::Label(label) if !code.branch_targets.contains(label) => {}
+                Statement::Label(label) => {
+                    let block = self.block_of(*label);
+                    self.builder.fall_into(block);
+                }
+                Statement::Location(location) => self.move_to(location),
+                Statement::Instruction(instruction) => {
+                    if let Some(site) = self.lines.own_line(instruction.mnemonic) {
+                        self.builder.site = site;
+                    }
+                    let imported = instructions::import(self, instruction).and(self.builder.check_size());
+                    imported.map_err(|error| self.source.locate(error, instruction.mnemonic))?;
+                }
+            }
+        }
+        self.return_from_frame()
+    }
+
+    /// PTX fixes the warp at 32 lanes, which matters once a kernel can tell.
+    pub fn require_warps(&mut self) {
+        self.builder.kernel.widths = vec![32];
+    }
+}

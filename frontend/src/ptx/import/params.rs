@@ -1,0 +1,81 @@
+//! A kernel's parameters and launch bounds.
+
+use lanesim_isa::{AluOp, Field, Id, Kernel, Op, Operand, Param, ParamId, ParamKind, Slot, Space, Type};
+
+use super::frame::MAX_PARAM_BYTES;
+use super::program::Code;
+use super::{Cell, Importer, Piece};
+use crate::ptx::syntax::{LocalId, Storage};
+use crate::ptx::{Result, Source};
+
+pub(super) fn declare(source: &Source, code: &Code, kernel: &mut Kernel) -> Result<()> {
+    let tuning = &code.function.tuning;
+    if let Some(directive) = tuning.cluster {
+        return Err(source.unsupported(directive, "thread block clusters are not supported"));
+    }
+    kernel.workgroup_size = tuning.required_threads;
+    kernel.max_threads = tuning.max_threads.map(|sizes| sizes.into_iter().fold(1, u32::saturating_mul));
+    for &id in &code.body.params {
+        // Compilers keep no names, and write `kernel_param_0`.
+        let symbol = code.body.locals[id].name;
+        let short = symbol.strip_prefix(code.function.name).and_then(|rest| rest.strip_prefix('_'));
+        let short = short.filter(|short| short.starts_with("param_"));
+        kernel.params.push(Param {
+            name: short.unwrap_or(symbol).to_owned(),
+            aliases: short.map(|_| symbol.to_owned()).into_iter().collect(),
+            slot: Slot::Position,
+            kind: kind(source, code, id)?,
+        });
+    }
+    Ok(())
+}
+
+fn kind(source: &Source, code: &Code, id: LocalId) -> Result<ParamKind> {
+    let param = &code.body.locals[id];
+    let Some(ty) = param.ty else {
+        return Err(source.unsupported(param.name, "textures and surfaces are not supported"));
+    };
+    if param.storage != Storage::Param || param.bytes() > MAX_PARAM_BYTES {
+        let message = format!("a kernel's parameter is a `.param` of up to {MAX_PARAM_BYTES} bytes");
+        return Err(source.invalid(param.name, message));
+    }
+    if !param.is_scalar() || code.is_addressed(id) {
+        let only = param.is_scalar().then(|| Field { name: "value".to_owned(), offset: 0, ty });
+        return Ok(ParamKind::Block { bytes: param.bytes() as u32, fields: only.into_iter().collect() });
+    }
+    Ok(match param.pointee {
+        Some(Space::Shared) => ParamKind::Shared,
+        Some(space @ (Space::Global | Space::Constant)) if ty == Type::U64 => {
+            ParamKind::Buffer { space, element: None }
+        }
+        // Compilers write `.u32` for signed integers too, and `.u64` for pointers.
+        _ if ty == ty.bits().unsigned() => ParamKind::Untyped(ty.bits()),
+        _ => ParamKind::Scalar(ty),
+    })
+}
+
+impl Importer<'_> {
+    /// The kernel's parameter that a declaration of the current function is.
+    pub fn kernel_param(&self, id: LocalId) -> Option<ParamId> {
+        let code = self.frame.code;
+        code.body.params.binary_search(&id).ok().filter(|_| code.function.is_entry).map(ParamId::new)
+    }
+
+    /// Whether a `.param` is reached through an address, and not held in variables.
+    pub fn param_is_in_memory(&self, id: LocalId) -> bool {
+        let is_block = |param| matches!(self.builder.kernel.params[param].kind, ParamKind::Block { .. });
+        self.frame.code.is_addressed(id) || self.kernel_param(id).is_some_and(is_block)
+    }
+
+    /// The value of a kernel's scalar parameter.
+    pub fn kernel_argument(&mut self, id: LocalId) -> Option<Piece> {
+        let param = self.kernel_param(id)?;
+        let (given, declared) =
+            (self.builder.kernel.params[param].kind.bits(), self.frame.code.body.locals[id].ty?.bits());
+        let mut value: Operand = self.builder.value(Op::Param(param), &[]);
+        if given != declared {
+            value = self.builder.alu(AluOp::Convert(given.unsigned()).of(declared.unsigned()), &[value]);
+        }
+        Some((Cell::nth(0, declared), value))
+    }
+}

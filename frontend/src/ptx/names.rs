@@ -1,0 +1,20 @@
+//! The names that an author wrote, from the symbols that C++ made of them.
+
+use cpp_demangle::{DemangleOptions, Symbol};
+
+/// With its namespace and template arguments, but not its parameters.
+pub fn function(symbol: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let demangled = || Symbol::new(symbol).ok()?.demangle_with_options(&options).ok();
+    // A plain name such as `f` would also parse, as a type.
+    symbol.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| symbol.to_owned())
+}
+
+/// Without the function or namespace that it is declared in.
+pub fn variable(symbol: &str) -> String {
+    let name = function(symbol);
+    match name.rsplit_once("::") {
+        Some((_, last)) if !last.contains('>') => last.to_owned(),
+        _ => name,
+    }
+}

@@ -1,0 +1,178 @@
+//! A module's declarations, with the bodies of its functions left as text.
+
+use lanesim_isa::{IdVec, define_id};
+use rustc_hash::FxHashMap;
+
+use super::lexer::Token;
+use super::parser::Parser;
+use super::{Declaration, Storage};
+use crate::ptx::{Result, Source};
+
+define_id!(FunctionId);
+
+#[derive(Default)]
+pub struct Outline<'a> {
+    pub functions: IdVec<FunctionId, Function<'a>>,
+    pub globals: FxHashMap<&'a str, Global<'a>>,
+    /// The paths of `.file`, by number.
+    pub files: FxHashMap<u32, &'a str>,
+}
+
+pub enum Global<'a> {
+    Function(FunctionId),
+    Variable(Declaration<'a>),
+}
+
+pub struct Function<'a> {
+    pub name: &'a str,
+    pub is_entry: bool,
+    pub signature: Signature<'a>,
+    pub tuning: Tuning<'a>,
+    /// With its braces. An external function has none.
+    pub body: Option<&'a str>,
+}
+
+pub struct Signature<'a> {
+    pub results: Vec<Declaration<'a>>,
+    pub params: Vec<Declaration<'a>>,
+}
+
+/// The directives between a function's parameters and its body.
+#[derive(Default)]
+pub struct Tuning<'a> {
+    pub required_threads: Option<[u32; 3]>,
+    pub max_threads: Option<[u32; 3]>,
+    /// One that asks for thread block clusters.
+    pub cluster: Option<&'a str>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn parse(source: &'a Source) -> Result<Self> {
+        let mut parser = Parser::new(source, &source.text);
+        let mut outline = Self::default();
+        while parser.token != Token::End {
+            outline.directive(&mut parser)?;
+        }
+        Ok(outline)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (FunctionId, &Function<'a>)> {
+        self.functions.iter().filter(|(_, function)| function.is_entry && function.body.is_some())
+    }
+
+    fn directive(&mut self, parser: &mut Parser<'a>) -> Result<()> {
+        let external = parser.eat(".extern");
+        while [".visible", ".weak", ".common"].iter().any(|linkage| parser.eat(linkage)) {}
+        if matches!(Storage::named(parser.text), Some(Storage::Memory(_))) {
+            for mut declaration in parser.declarations()? {
+                declaration.external = external;
+                if !external || !self.globals.contains_key(declaration.name) {
+                    self.globals.insert(declaration.name, Global::Variable(declaration));
+                }
+            }
+            return Ok(());
+        }
+        let word = parser.eat_token(Token::Dotted).ok_or_else(|| parser.expected("a directive"))?;
+        match word {
+            ".version" => parser.constant().map(drop),
+            ".target" => parser.separated(Parser::name).map(drop),
+            ".address_size" if parser.count()? == 64 => Ok(()),
+            ".address_size" => {
+                let refusal =
+                    parser.source.unsupported(parser.since(word), "only 64-bit addresses are supported");
+                Err(refusal.help("compile for a 64-bit target"))
+            }
+            ".file" => self.file(parser),
+            ".section" => {
+                parser.advance();
+                parser.skip_braces().map(drop)
+            }
+            ".pragma" => parser.skip_statement(),
+            ".alias" => self.alias(parser),
+            ".entry" | ".func" => self.function(parser, word),
+            _ => Err(parser.source.invalid(word, format!("`{word}` is not a directive of a module"))),
+        }
+    }
+
+    fn file(&mut self, parser: &mut Parser<'a>) -> Result<()> {
+        let number = parser.count()?;
+        let mut path = parser.eat_token(Token::Quoted).ok_or_else(|| parser.expected("a quoted path"))?;
+        // LLVM may give the directory first.
+        path = parser.eat_token(Token::Quoted).unwrap_or(path);
+        self.files.insert(number, path.trim_matches('"'));
+        while parser.eat(",") {
+            parser.constant()?;
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, parser: &mut Parser<'a>) -> Result<()> {
+        let alias = parser.name()?;
+        parser.expect(",")?;
+        let name = parser.name()?;
+        let Some(&Global::Function(id)) = self.globals.get(name) else {
+            return Err(parser.source.invalid(name, format!("there is no function `{name}`")));
+        };
+        self.globals.insert(alias, Global::Function(id));
+        parser.expect(";")
+    }
+
+    fn function(&mut self, parser: &mut Parser<'a>, keyword: &str) -> Result<()> {
+        if parser.eat(".attribute") {
+            parser.skip_attribute()?;
+        }
+        let (name, signature) = parser.signature()?;
+        let tuning = parser.tuning()?;
+        let body = if parser.eat(";") { None } else { Some(parser.skip_braces()?) };
+        let function = Function { name, is_entry: keyword == ".entry", signature, tuning, body };
+        match self.globals.get(name) {
+            None => _ = self.globals.insert(name, Global::Function(self.functions.push(function))),
+            Some(Global::Function(_)) if body.is_none() => {}
+            Some(&Global::Function(id)) if self.functions[id].body.is_none() => self.functions[id] = function,
+            Some(_) => return Err(parser.source.invalid(name, format!("`{name}` is defined twice"))),
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// `(results) name (parameters)`, where either list may be missing.
+    pub fn signature(&mut self) -> Result<(&'a str, Signature<'a>)> {
+        let list = |parser: &mut Self| match parser.eat("(") {
+            true => parser.list(")", Self::parameter),
+            false => Ok(Vec::new()),
+        };
+        let (results, name, params) = (list(self)?, self.name()?, list(self)?);
+        Ok((name, Signature { results, params }))
+    }
+
+    pub fn tuning(&mut self) -> Result<Tuning<'a>> {
+        let mut tuning = Tuning::default();
+        while let Some(word) = self.eat_token(Token::Dotted) {
+            let numbers = if self.token == Token::Number { self.separated(Self::count)? } else { Vec::new() };
+            let sizes = std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(1));
+            match word {
+                ".reqntid" => tuning.required_threads = Some(sizes),
+                ".maxntid" => tuning.max_threads = Some(sizes),
+                ".reqnctapercluster" if sizes != [1; 3] => tuning.cluster = Some(word),
+                ".blocksareclusters" => tuning.cluster = Some(word),
+                ".pragma" => self.skip_statement()?,
+                ".minnctapersm"
+                | ".maxnctapersm"
+                | ".maxnreg"
+                | ".noreturn"
+                | ".abi_preserve"
+                | ".abi_preserve_control"
+                | ".reqnctapercluster"
+                | ".explicitcluster"
+                | ".maxclusterrank" => {}
+                _ => {
+                    return Err(self
+                        .source
+                        .invalid(word, format!("`{word}` is not a directive of a function")));
+                }
+            }
+        }
+        Ok(tuning)
+    }
+}
