@@ -1,0 +1,148 @@
+//! The flags that commands share, and how each changes a launch.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::error::Result;
+use crate::{Launch, Target};
+
+pub(super) type Pair = (String, String);
+
+/// What decides a kernel's code.
+#[derive(Args)]
+pub(super) struct KernelFlags {
+    /// A kernel file, a RON launch file, or a built-in kernel's name
+    pub input: PathBuf,
+    /// The kernel, where the file has several
+    #[arg(long, value_name = "NAME", help_heading = "Kernel")]
+    entry: Option<String>,
+    /// Set a constant or a macro
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition, help_heading = "Kernel")]
+    define: Vec<Pair>,
+    /// Set a specialization constant; VALUE may be `lanes`
+    #[arg(long, value_name = "ID=VALUE", value_parser = pair, help_heading = "Kernel")]
+    spec: Vec<Pair>,
+    /// Whose rules the kernel keeps, such as sycl
+    #[arg(long, value_name = "NAME", help_heading = "Kernel")]
+    language: Option<String>,
+    /// h100 unless it lacks the width, then generic
+    #[arg(long, value_name = "NAME|FILE", help_heading = "Machine")]
+    target: Option<PathBuf>,
+    /// The subgroup width, from 1 to 128
+    #[arg(long, value_name = "N", help_heading = "Machine")]
+    lanes: Option<u32>,
+    /// Change a target parameter, as in lds.banks=64
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Machine")]
+    set: Vec<Pair>,
+}
+
+/// What a kernel is run on.
+#[derive(Args)]
+#[command(next_help_heading = "Launch")]
+pub(super) struct LaunchFlags {
+    /// Workgroups [default: 1]
+    #[arg(long, value_name = "X[,Y,Z]")]
+    grid: Option<String>,
+    /// Their size, where the kernel does not fix it
+    #[arg(long, value_name = "X[,Y,Z]")]
+    block: Option<String>,
+    /// Give an argument: see below
+    #[arg(long, value_name = "SLOT=VALUE", value_parser = pair)]
+    arg: Vec<Pair>,
+    /// Save a buffer as a .npy file
+    #[arg(long, value_name = "SLOT=FILE", value_parser = pair)]
+    out: Vec<Pair>,
+    /// Dynamic LDS for each workgroup
+    #[arg(long, value_name = "N")]
+    shared_bytes: Option<String>,
+    /// Registers a thread, in place of the estimate
+    #[arg(long, value_name = "N")]
+    registers: Option<u32>,
+    /// Forward progress: fair, lobe (default), obe, unfair
+    #[arg(long, value_name = "MODEL")]
+    progress: Option<String>,
+    /// How many workgroups run at once
+    #[arg(long, value_name = "N")]
+    resident: Option<u32>,
+    /// The most warp instructions for one workgroup
+    #[arg(long, value_name = "N", value_parser = count)]
+    budget: Option<u64>,
+    /// Host threads [default: all]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+/// Calls the `Launch` method for each flag that was given.
+macro_rules! apply {
+    ($launch:ident: $($method:ident $pattern:pat in $flag:expr => ($($argument:expr),*);)*) => {
+        $($launch = $flag.iter().fold($launch, |launch, $pattern| launch.$method($($argument),*));)*
+    };
+}
+
+impl KernelFlags {
+    pub fn launch(&self) -> Result<Launch> {
+        let mut launch = Launch::find(&self.input)?;
+        let target = self.target.as_ref().map(|name| Target::find(name, Path::new(""))).transpose()?;
+        apply! { launch:
+            entry name in self.entry => (name);
+            define (name, value) in self.define => (name, value);
+            spec (id, value) in self.spec => (id, value);
+            language name in self.language => (name);
+            target target in target => (target.clone());
+            lanes &lanes in self.lanes => (lanes);
+            set (key, value) in self.set => (key, value);
+        }
+        Ok(launch)
+    }
+
+    /// The input and the flags but `--entry`, as they would be typed again.
+    pub fn words(&self) -> Vec<(&'static str, String)> {
+        let pairs = [("-D", &self.define), ("--spec", &self.spec), ("--set", &self.set)];
+        let pairs = pairs
+            .into_iter()
+            .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| (flag, format!("{key}={value}"))));
+        let singles = [
+            ("", Some(self.input.display().to_string())),
+            ("--language", self.language.clone()),
+            ("--target", self.target.as_ref().map(|target| target.display().to_string())),
+            ("--lanes", self.lanes.map(|lanes| lanes.to_string())),
+        ];
+        singles.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(pairs).collect()
+    }
+}
+
+impl LaunchFlags {
+    pub fn apply(&self, mut launch: Launch) -> Launch {
+        apply! { launch:
+            grid size in self.grid => (size.as_str());
+            block size in self.block => (size.as_str());
+            arg (slot, value) in self.arg => (slot, value.as_str());
+            out (slot, path) in self.out => (slot, path);
+            shared_bytes size in self.shared_bytes => (size.as_str());
+            registers &count in self.registers => (count);
+            progress model in self.progress => (model);
+            resident &count in self.resident => (count);
+            budget &count in self.budget => (count);
+            threads &count in self.threads => (count);
+        }
+        launch
+    }
+}
+
+fn pair(text: &str) -> Result<Pair, &'static str> {
+    let halves = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
+    halves
+        .map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
+        .ok_or("it needs a name, then `=`, then a value")
+}
+
+/// As for a C compiler, a name alone is defined as 1.
+fn definition(text: &str) -> Result<Pair, &'static str> {
+    if text.contains('=') { pair(text) } else { pair(&format!("{text}=1")) }
+}
+
+/// Takes `1e9` too.
+fn count(text: &str) -> Result<u64, String> {
+    crate::data::number::count(text, &[]).map_err(|error| error.message)
+}

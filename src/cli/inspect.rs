@@ -1,0 +1,217 @@
+//! `lanesim inspect`.
+
+use clap::Args;
+use lanesim_frontend::{Constant, Module};
+use lanesim_isa::{Diagnostic, Kernel, ParamKind, Variable};
+use serde_json::{Value, json};
+
+use super::flags::KernelFlags;
+use crate::data::number;
+use crate::error::Result;
+use crate::kernel::entry_name;
+use crate::kernel::slots::{Slots, example};
+use crate::launch::run::usual_block;
+use crate::report::{FORMAT, json_text};
+use crate::text::{
+    BOLD, COLUMNS, axes, byte_size, fill, labelled, listed, printable, shell_word, styled, table,
+};
+use crate::{Launch, files};
+
+pub(super) const EXAMPLES: &str =
+    "Examples:\n  lanesim inspect kernels.ptx\n  lanesim inspect reduce --lowered --lanes 8";
+
+#[derive(Args)]
+pub(super) struct Inspect {
+    #[command(flatten)]
+    kernel: KernelFlags,
+    /// Print the listing as JSON
+    #[arg(long, group = "view", help_heading = "Output")]
+    json: bool,
+}
+
+/// An entry point, by the name that `--entry` takes. One that cannot be imported hides no other.
+struct Listed {
+    name: String,
+    symbol: String,
+    kernel: Result<Kernel>,
+}
+
+impl Inspect {
+    pub fn execute(&self) -> Result<String> {
+        let launch = self.kernel.launch()?;
+        let module = launch.module()?;
+        let (entries, constants) = (list(&launch, &*module)?, module.constants());
+        if self.json {
+            return Ok(json_text(&json!({
+                "format": FORMAT,
+                "entries": Value::from_iter(entries.iter().map(entry_json)),
+                "constants": Value::from_iter(constants.iter().map(constant_json)),
+            })));
+        }
+        let several = module.entries().len() > 1;
+        let mut sections =
+            Vec::from_iter(section("constants", table("  ", constants.iter().map(constant_row))));
+        sections.extend(entries.iter().map(|Listed { name, kernel, .. }| match kernel {
+            Ok(kernel) => interface(name, kernel) + &self.run_line(several.then_some(name), kernel),
+            Err(error) => title(name, "") + &labelled("  cannot run:", BOLD, 14, &failure(error)),
+        }));
+        Ok(sections.join("\n"))
+    }
+
+    /// A command that runs `kernel`, with values for the user to edit.
+    fn run_line(&self, entry: Option<&String>, kernel: &Kernel) -> String {
+        let mut flags = self.kernel.words();
+        let input = &self.kernel.input;
+        if input.extension().is_some() && !files::has_extension(input, "ron") {
+            flags.extend(entry.map(|name| ("--entry", name.clone())));
+            flags.push(("--grid", "1".into()));
+            flags.extend(
+                kernel.workgroup_size.is_none().then(|| ("--block", usual_block(kernel).to_string())),
+            );
+            let dynamic = kernel.variables.items().any(|variable| variable.bytes.is_none());
+            flags.extend(dynamic.then(|| ("--shared-bytes", "4096".into())));
+            flags.extend(example_args(&Slots::of(kernel)).into_iter().map(|arg| ("--arg", arg)));
+        }
+        let typed =
+            |(flag, value): &(&str, String)| printable(format!("{flag} {}", shell_word(value)).trim_start());
+        let words: Vec<String> = flags.iter().map(typed).collect();
+        let lines = fill(["lanesim run"].into_iter().chain(words.iter().map(String::as_str)), COLUMNS - 8);
+        section("to run it", format!("  {}\n", lines.join(" \\\n      "))).unwrap_or_default()
+    }
+}
+
+/// The entry point that the launch names, or else all.
+fn list(launch: &Launch, module: &dyn Module) -> Result<Vec<Listed>> {
+    let entries = module.entries();
+    let listed = |index: usize, kernel| Listed {
+        name: entry_name(&entries, index).to_owned(),
+        symbol: entries[index].symbol.clone(),
+        kernel,
+    };
+    if launch.entry.is_some() || entries.len() <= 1 {
+        let index = launch.entry_index(module)?;
+        return Ok(vec![listed(index, Ok(module.kernel(index)?))]);
+    }
+    Ok((0..entries.len()).map(|index| listed(index, module.kernel(index))).collect())
+}
+
+fn failure(error: &Diagnostic) -> String {
+    let place = error.excerpt.as_ref().map(|excerpt| format!(" ({}:{})", excerpt.path, excerpt.line));
+    error.message.clone() + &place.unwrap_or_default()
+}
+
+fn title(name: &str, remarks: &str) -> String {
+    format!("{}{remarks}\n", styled(BOLD, &format!("kernel {}", printable(name))))
+}
+
+fn section(heading: &str, rows: String) -> Option<String> {
+    (!rows.is_empty()).then(|| format!("{}\n{rows}", styled(BOLD, heading)))
+}
+
+fn interface(name: &str, kernel: &Kernel) -> String {
+    let size = match (kernel.workgroup_size, kernel.max_threads) {
+        (Some(size), _) => format!("workgroups of {}", axes(size, "x")),
+        (None, Some(most)) => format!("workgroups of up to {most}"),
+        (None, None) => "any workgroup size".into(),
+    };
+    let widths =
+        if kernel.widths.is_empty() { "any width".into() } else { listed(&kernel.widths, "or") + " lanes" };
+    let memory = |variable: &Variable| {
+        let size = match (&variable.bytes, fixed_bytes(variable)) {
+            (_, Some(bytes)) => byte_size(bytes),
+            (Some(_), None) => "sized by the width or the workgroup".into(),
+            (None, None) => "sized by --shared-bytes".into(),
+        };
+        [
+            variable.space.to_string(),
+            variable.name.clone(),
+            variable.element.map(|ty| ty.to_string()).unwrap_or_default(),
+            size,
+        ]
+    };
+    let sections = [
+        section("parameters", Slots::of(kernel).table(usize::MAX)),
+        section("memory", table("  ", kernel.variables.items().map(memory))),
+    ];
+    title(name, &format!(" ({}): {size}, {widths}", kernel.language))
+        + &sections.into_iter().flatten().collect::<String>()
+}
+
+fn fixed_bytes(variable: &Variable) -> Option<u64> {
+    variable.bytes.as_ref()?.evaluate(&|_| None)
+}
+
+/// A value for each parameter, or for each field of a block that has few.
+fn example_args(slots: &Slots) -> Vec<String> {
+    const MOST_FIELDS: usize = 12;
+    let mut args = Vec::new();
+    for (index, param) in slots.params.iter().enumerate() {
+        let fields = slots.fields(index);
+        if (1..=MOST_FIELDS).contains(&fields.len()) {
+            let arg = |field| {
+                format!("{}={}", slots.field_label(index, field), example(&ParamKind::Scalar(field.ty)))
+            };
+            args.extend(fields.iter().map(arg));
+        } else {
+            args.push(format!("{}={}", slots.label(index), example(&param.kind)));
+        }
+    }
+    args
+}
+
+fn constant_row(Constant { name, spec_id, ty, value }: &Constant) -> [String; 4] {
+    let flag = spec_id.map_or("-D".into(), |id| format!("--spec {id}"));
+    [flag, name.clone(), ty.to_string(), format!("= {}", number::format(*ty, *value))]
+}
+
+fn constant_json(Constant { name, spec_id, ty, value }: &Constant) -> Value {
+    json!({ "name": name, "spec_id": spec_id, "type": ty.to_string(), "value": number::format(*ty, *value) })
+}
+
+fn entry_json(Listed { name, symbol, kernel }: &Listed) -> Value {
+    let kernel = match kernel {
+        Ok(kernel) => kernel,
+        Err(error) => return json!({ "name": name, "symbol": symbol, "error": failure(error) }),
+    };
+    let slots = Slots::of(kernel);
+    let memory = kernel.variables.items().map(|variable| {
+        json!({
+            "name": variable.name,
+            "space": variable.space.to_string(),
+            "type": variable.element.map(|ty| ty.to_string()),
+            "bytes": fixed_bytes(variable),
+            "dynamic": variable.bytes.is_none(),
+        })
+    });
+    json!({
+        "name": name,
+        "symbol": symbol,
+        "language": kernel.language.to_string(),
+        "workgroup_size": kernel.workgroup_size,
+        "max_threads": kernel.max_threads,
+        "widths": kernel.widths,
+        "parameters": Value::from_iter((0..slots.params.len()).map(|index| parameter_json(&slots, index))),
+        "memory": Value::from_iter(memory),
+    })
+}
+
+fn parameter_json(slots: &Slots, index: usize) -> Value {
+    let param = &slots.params[index];
+    let (kind, ty, bytes) = match param.kind {
+        ParamKind::Scalar(ty) => ("scalar", Some(ty), Some(ty.bytes())),
+        ParamKind::Untyped(bits) => ("untyped", None, Some(bits.bytes())),
+        ParamKind::Buffer { element, .. } => ("buffer", element, None),
+        ParamKind::Shared => ("local", None, None),
+        ParamKind::Block { bytes, .. } => ("block", None, Some(bytes)),
+    };
+    let fields = slots.fields(index).iter();
+    json!({
+        "slot": slots.address(index),
+        "name": param.name,
+        "aliases": param.aliases,
+        "kind": kind,
+        "type": ty.map(|ty| ty.to_string()),
+        "bytes": bytes,
+        "fields": Value::from_iter(fields.map(|field| json!({ "name": field.name, "offset": field.offset, "type": field.ty.to_string() }))),
+    })
+}

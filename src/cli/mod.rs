@@ -1,0 +1,92 @@
+//! The command line. It is public only so that `main` can call it.
+
+mod catalog;
+mod flags;
+mod inspect;
+mod progress;
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use lanesim_isa::{Diagnostic, DiagnosticKind};
+
+use crate::error::{Result, harmless};
+
+/// Runs a GPU kernel on a described machine and reports what it costs
+#[derive(Parser)]
+#[command(version, after_help = "Start with:\n  lanesim run reduce")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Simulate a kernel and report its cycles, divergence and memory traffic
+    #[command(after_help = run::EXAMPLES)]
+    Run(Box<run::Run>),
+    /// List a file's kernels and what each takes, or print their code
+    #[command(after_help = inspect::EXAMPLES)]
+    Inspect(Box<inspect::Inspect>),
+    /// List the built-in kernels, or print one
+    #[command(
+        after_help = "Examples:\n  lanesim kernels reduce > reduce.lane\n  lanesim kernels reduce.ron > reduce.ron"
+    )]
+    Kernels {
+        /// A kernel's name, or NAME.ron for its launch file
+        name: Option<String>,
+    },
+    /// List the built-in targets, or print one
+    #[command(after_help = "Example:\n  lanesim targets generic > mine.ron")]
+    Targets {
+        /// A target's name
+        name: Option<String>,
+    },
+}
+
+#[derive(Clone, Copy)]
+enum Status {
+    Clean = 0,
+    Faulty = 1,
+    BadInput = 2,
+    NoVerdict = 3,
+}
+
+impl Command {
+    /// What to print on standard output, and the exit status.
+    fn execute(self) -> Result<(String, Status)> {
+        let text = match self {
+            Command::Run(run) => return run.execute(),
+            Command::Inspect(inspect) => inspect.execute(),
+            Command::Kernels { name } => catalog::kernels(name.as_deref()),
+            Command::Targets { name } => catalog::targets(name.as_deref()),
+        };
+        Ok((text?, Status::Clean))
+    }
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let printed = Cli::parse().command.execute().and_then(|(text, status)| print(&text).map(|()| status));
+    let status = printed.unwrap_or_else(|error| {
+        // If standard error is closed too, there is nobody to tell.
+        let _ = writeln!(anstream::stderr(), "{}", harmless(&error).render(true));
+        match error.kind {
+            DiagnosticKind::Invalid => Status::BadInput,
+            DiagnosticKind::Unsupported => Status::NoVerdict,
+        }
+    });
+    ExitCode::from(status as u8)
+}
+
+fn print(text: &str) -> Result<()> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::invalid(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,67 @@
+//! `lanesim run`.
+
+use clap::Args;
+
+use super::flags::{KernelFlags, LaunchFlags};
+use super::{Status, progress};
+use crate::Verdict;
+use crate::error::Result;
+use crate::report::Detail;
+use crate::text::{BOLD, labelled};
+
+pub(super) const EXAMPLES: &str = "\
+SLOT is a position, a name, SET.BINDING, push, or a field such as push.rows.
+VALUE is FILE.npy, a scalar such as u32:7, local:BYTES, or an array such as
+f32[4096]:random, u32[64,64]:iota, i32[256]:zero or u8[]:1,2,3.
+
+Examples:
+  lanesim run reduce --lanes 48 -D BLOCK=192
+  lanesim run scale.ptx --grid 16 --block 256 \\
+      --arg '0=f32[4096]:random' --arg 1=f32:0.5 --out 0=scaled.npy";
+
+#[derive(Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    kernel: KernelFlags,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    /// Count no cycles, which is faster
+    #[arg(long, help_heading = "Report")]
+    no_timing: bool,
+    /// Show every source line and every finding
+    #[arg(long, help_heading = "Report")]
+    lines: bool,
+    /// Print the report as JSON
+    #[arg(long, help_heading = "Report")]
+    json: bool,
+}
+
+impl Run {
+    pub fn execute(&self) -> Result<(String, Status)> {
+        let launch = self.launch.apply(self.kernel.launch()?);
+        let launch = if self.no_timing { launch.timing(false) } else { launch };
+        let report = progress::watching(|watch| launch.run_watched(watch))?;
+        let status = match report.verdict() {
+            Verdict::Clean => Status::Clean,
+            Verdict::Faulty => Status::Faulty,
+            Verdict::Undecided => Status::NoVerdict,
+        };
+        let text = match status {
+            _ if self.json => report.to_json(),
+            _ if self.lines => report.render(Detail::Full),
+            Status::Clean => {
+                let text = report.render(Detail::Screen);
+                let gap = if report.hint().is_some() { "" } else { "\n" };
+                text + gap
+                    + &labelled(
+                        "next:",
+                        BOLD,
+                        6,
+                        "--lines shows every line; lanesim inspect --lowered shows the code",
+                    )
+            }
+            _ => report.render(Detail::Screen),
+        };
+        Ok((text, status))
+    }
+}

@@ -1,0 +1,185 @@
+//! A typed array, stored as the simulator stores a buffer so that neither is copied into the other.
+
+use std::fmt;
+use std::path::Path;
+
+use lanesim_isa::{Diagnostic, Type};
+use lanesim_sim_core::Buffer;
+
+use super::{npy, number};
+use crate::error::{Error, Result};
+use crate::text::byte_size;
+
+const _: () = assert!(cfg!(target_endian = "little"), "an array views its words as little-endian bytes");
+
+/// The content of a buffer, with its element type and shape.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Array {
+    pub(crate) layout: Layout,
+    words: Vec<u32>,
+}
+
+/// All of an [`Array`] but its content.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub ty: Type,
+    pub shape: Vec<u64>,
+}
+
+/// A Rust number that an [`Array`] can hold: an integer of 8 to 64 bits, `f32` or `f64`.
+pub trait Element: sealed::Element {}
+
+mod sealed {
+    pub trait Element: bytemuck::Pod {
+        const NAME: &str;
+    }
+}
+
+macro_rules! elements {
+    ($($ty:ident)*) => {
+        $(impl Element for $ty {}
+        impl sealed::Element for $ty {
+            const NAME: &str = stringify!($ty);
+        })*
+    };
+}
+
+elements!(u8 i8 u16 i16 u32 i32 u64 i64 f32 f64);
+
+impl Array {
+    /// A copy of `elements`, with one dimension.
+    ///
+    /// # Panics
+    /// If they take 4 GiB or more.
+    pub fn new<T: Element>(elements: &[T]) -> Self {
+        Self::from_bytes(T::NAME, bytemuck::cast_slice(elements)).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// Little-endian `bytes` as elements of the named type, which may be `f16`, `bf16` or `bool` too.
+    pub fn from_bytes(element_type: &str, bytes: &[u8]) -> Result<Self, Error> {
+        let ty = number::element_type(element_type).map_err(Error)?;
+        let count = bytes.len() as u64 / u64::from(ty.bytes());
+        let mut array = Self::zeros(ty, vec![count]).map_err(Error)?;
+        if array.bytes().len() != bytes.len() {
+            let message = format!("{} bytes are not a whole number of {ty} elements", bytes.len());
+            return Err(Error(Diagnostic::invalid(message)));
+        }
+        array.bytes_mut().copy_from_slice(bytes);
+        Ok(array)
+    }
+
+    /// Reads a `.npy` file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        npy::read(path.as_ref()).map_err(Error)
+    }
+
+    /// Writes a `.npy` file, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        npy::write(path.as_ref(), self).map_err(Error)
+    }
+
+    /// The size of each dimension. The last one varies fastest.
+    pub fn shape(&self) -> &[u64] {
+        &self.layout.shape
+    }
+
+    /// The elements as the kernel sees them, in little-endian order.
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.layout.bytes() as usize]
+    }
+
+    /// A copy of the elements, if `T` is their type.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Error> {
+        match self.layout.ty.to_string() {
+            name if name == T::NAME => Ok(bytemuck::pod_collect_to_vec(self.bytes())),
+            name => Err(Error(Diagnostic::invalid(format!("the array holds {name}, not {}", T::NAME)))),
+        }
+    }
+
+    pub(crate) fn zeros(ty: Type, shape: Vec<u64>) -> Result<Self> {
+        let layout = Layout { ty, shape };
+        let bytes = layout.bytes();
+        if bytes > Buffer::MAX_BYTES {
+            return Err(Diagnostic::invalid(format!("{layout} is too large")).help("a buffer is under 4 GiB"));
+        }
+        let words = bytemuck::try_zeroed_vec(bytes.div_ceil(4) as usize).map_err(|()| {
+            Diagnostic::invalid(format!("there is no memory for the {} of {layout}", byte_size(bytes)))
+        })?;
+        Ok(Self { layout, words })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.layout.count() as usize
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.layout.bytes() as usize]
+    }
+
+    /// The bits of one element.
+    pub(crate) fn get(&self, index: usize) -> u64 {
+        let size = self.layout.ty.bytes() as usize;
+        let bytes = &bytemuck::cast_slice::<_, u8>(&self.words)[index * size..][..size];
+        bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    }
+
+    /// Sets each element to the low bits of what `bits` gives for its index.
+    pub(crate) fn fill(&mut self, bits: impl FnMut(usize) -> u64) {
+        fn fill<const SIZE: usize>(bytes: &mut [u8], mut bits: impl FnMut(usize) -> u64) {
+            for (index, element) in bytes.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+                element.copy_from_slice(&bits(index).to_le_bytes()[..SIZE]);
+            }
+        }
+        match self.layout.ty.bytes() {
+            1 => fill::<1>(self.bytes_mut(), bits),
+            2 => fill::<2>(self.bytes_mut(), bits),
+            4 => fill::<4>(self.bytes_mut(), bits),
+            _ => fill::<8>(self.bytes_mut(), bits),
+        }
+    }
+
+    pub(crate) fn into_buffer(self) -> (Layout, Buffer) {
+        let buffer = Buffer::from_words(self.words, self.layout.bytes() as u32);
+        (self.layout, buffer)
+    }
+
+    /// Undoes [`Self::into_buffer`].
+    pub(crate) fn from_buffer(layout: Layout, buffer: Buffer) -> Self {
+        Self { layout, words: buffer.into_words() }
+    }
+}
+
+impl Layout {
+    pub fn count(&self) -> u64 {
+        self.shape.iter().fold(1, |product, &size| product.saturating_mul(size))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.count().saturating_mul(self.ty.bytes().into())
+    }
+
+    /// The subscripts of the element at `index`, as in `2, 5`.
+    pub fn subscripts(&self, mut index: u64) -> String {
+        let mut subscripts = vec![String::new(); self.shape.len()];
+        for (subscript, size) in subscripts.iter_mut().zip(&self.shape).rev() {
+            *subscript = (index % size).to_string();
+            index /= size;
+        }
+        subscripts.join(", ")
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.ty, self.shape)
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 8;
+        let head = (0..self.count().min(SHOWN)).map(|index| number::format(self.layout.ty, self.get(index)));
+        let rest = (self.count() > SHOWN).then(|| "...".to_owned());
+        write!(f, "{}:{}", self.layout, head.chain(rest).collect::<Vec<_>>().join(","))
+    }
+}

@@ -1,0 +1,130 @@
+//! Single numbers, to and from text.
+
+use lanesim_configs::expression;
+use lanesim_isa::semantics::float;
+use lanesim_isa::{Diagnostic, Type};
+use strum::VariantArray;
+
+use crate::error::{Result, choose};
+
+/// The constants that an expression may use.
+pub(crate) type Names<'a> = [(&'a str, f64)];
+
+/// Expressions are evaluated in `f64`, which holds every integer up to this.
+const EXACT: f64 = (1u64 << 53) as f64;
+
+/// What C and NumPy call the types.
+const FOREIGN_NAMES: [(&str, Type); 12] = [
+    ("half", Type::F16),
+    ("float16", Type::F16),
+    ("float", Type::F32),
+    ("float32", Type::F32),
+    ("double", Type::F64),
+    ("float64", Type::F64),
+    ("int", Type::I32),
+    ("int32", Type::I32),
+    ("int64", Type::I64),
+    ("uint", Type::U32),
+    ("uint32", Type::U32),
+    ("uint64", Type::U64),
+];
+
+pub(crate) fn element_type(name: &str) -> Result<Type> {
+    let types: Vec<Type> = Type::VARIANTS.iter().copied().filter(|ty| ty.pair_element().is_none()).collect();
+    choose("type", name, &types).map_err(|error| {
+        match FOREIGN_NAMES.iter().find(|(foreign, _)| foreign.eq_ignore_ascii_case(name)) {
+            Some((_, ty)) => error.help(format!("did you mean `{ty}`?")),
+            None => error,
+        }
+    })
+}
+
+/// The bits of a literal or an expression, as a `ty`. Nothing is wrapped or cut to fit.
+pub(crate) fn parse(ty: Type, text: &str, names: &Names) -> Result<u64> {
+    if !ty.is_float() {
+        return integer_bits(ty, integer(text, names)?);
+    }
+    let value = real(text, names)?;
+    let bits = float::from_f64(ty, value);
+    match float::to_f64(ty, bits).is_infinite() && value.is_finite() {
+        true => Err(Diagnostic::invalid(format!("{} is too large for {ty}", text.trim()))),
+        false => Ok(bits),
+    }
+}
+
+pub(crate) fn integer_bits(ty: Type, value: i128) -> Result<u64> {
+    let (least, greatest) = ty.range();
+    match (least..=greatest).contains(&value) {
+        true => Ok(value as u64 & ty.bits().mask()),
+        false => Err(Diagnostic::invalid(format!("{value} does not fit {ty}"))
+            .help(format!("{ty} holds {least} to {greatest}"))),
+    }
+}
+
+pub(crate) fn integer(text: &str, names: &Names) -> Result<i128> {
+    let text = text.trim();
+    let digits = text.replace('_', "");
+    let literal = match digits.strip_prefix("0x") {
+        Some(hex) => i128::from_str_radix(hex, 16).ok(),
+        None => digits.parse().ok().or(text.parse::<bool>().ok().map(i128::from)),
+    };
+    if let Some(value) = literal {
+        return Ok(value);
+    }
+    match real(text, names)? {
+        value if value.fract() != 0.0 && text.parse::<f64>().is_ok() => {
+            Err(Diagnostic::invalid(format!("{text} is not a whole number")))
+        }
+        value if value.fract() != 0.0 => {
+            Err(Diagnostic::invalid(format!("`{text}` is {value}, which is not a whole number"))
+                .help("ceil_div(a, b) rounds a quotient up"))
+        }
+        value if value.abs() > EXACT => {
+            Err(Diagnostic::invalid(format!("`{text}` is too large to compute exactly"))
+                .help("write its digits"))
+        }
+        value => Ok(value as i128),
+    }
+}
+
+pub(crate) fn real(text: &str, names: &Names) -> Result<f64> {
+    text.trim().parse().or_else(|_| expression::evaluate(text, names)).map_err(Diagnostic::invalid)
+}
+
+pub(crate) fn count(text: &str, names: &Names) -> Result<u64> {
+    parse(Type::U64, text, names)
+}
+
+/// The number that `bits` stand for, rounded if it is a large integer.
+pub(crate) fn to_f64(ty: Type, bits: u64) -> f64 {
+    if ty.is_float() { float::to_f64(ty, bits) } else { ty.integer(bits) as f64 }
+}
+
+/// The shortest text that reads back as `bits`.
+pub(crate) fn format(ty: Type, bits: u64) -> String {
+    match ty {
+        Type::Bool => (bits != 0).to_string(),
+        Type::F64 => format!("{:?}", f64::from_bits(bits)),
+        _ if ty.is_float() => format!("{:?}", float::to_f64(ty, bits) as f32),
+        _ => ty.integer(bits).to_string(),
+    }
+}
+
+/// Splits `text` at the commas that are not within brackets.
+pub(crate) fn split_list(text: &str) -> Vec<&str> {
+    let mut depth = 0i64;
+    let separates = |c: char| {
+        depth += i64::from(c == '(') - i64::from(c == ')');
+        c == ',' && depth == 0
+    };
+    text.split(separates).map(str::trim).collect()
+}
+
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// Whether the expression `text` uses the constant `name`.
+pub(crate) fn mentions(text: &str, name: &str) -> bool {
+    words(text).any(|word| word == name)
+}

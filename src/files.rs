@@ -1,0 +1,93 @@
+//! Reads files within a limit, and writes them whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use lanesim_isa::Diagnostic;
+use tempfile::NamedTempFile;
+
+use crate::error::Result;
+use crate::text::byte_size;
+
+/// The largest kernel, launch or target file.
+const MAX_BYTES: u64 = 256 << 20;
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+pub(crate) fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| {
+        let siblings = fs::read_dir(folder_of(path)).into_iter().flatten().flatten();
+        let names = siblings.filter_map(|entry| entry.file_name().into_string().ok());
+        match path.file_name().filter(|_| error.kind() == io::ErrorKind::NotFound) {
+            Some(name) => failure("read", path, &error).suggest(&name.to_string_lossy(), names),
+            None => failure("read", path, &error),
+        }
+    })
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes);
+    match read.map_err(|error| failure("read", path, &error))? as u64 {
+        ..=MAX_BYTES => Ok(bytes),
+        _ => Err(refusal("read", path, &format!("it is larger than {}", byte_size(MAX_BYTES)))),
+    }
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read(path)?);
+    text.map_err(|_| refusal("read", path, "it is not UTF-8 text").help("save the file as UTF-8"))
+}
+
+pub(crate) fn refusal(verb: &str, path: &Path, reason: &str) -> Diagnostic {
+    Diagnostic::invalid(format!("cannot {verb} `{}`: {reason}", path.display()))
+}
+
+pub(crate) fn failure(verb: &str, path: &Path, error: &io::Error) -> Diagnostic {
+    match error.kind() {
+        io::ErrorKind::NotFound if verb == "write" => refusal(verb, path, "its folder does not exist"),
+        io::ErrorKind::NotFound => refusal(verb, path, "there is no such file"),
+        io::ErrorKind::IsADirectory => refusal(verb, path, "it is a folder"),
+        _ => refusal(verb, path, error.to_string().to_lowercase().split(" (os error").next().unwrap_or("")),
+    }
+}
+
+/// Fails if [`write`] would. It leaves nothing behind, so an interrupted run does not either.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    draft(path).map(drop).map_err(|error| failure("write", path, &error))
+}
+
+/// Replaces `path` with what `fill` writes, in one step.
+pub(crate) fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    let written = draft(path).and_then(|(mut file, destination)| {
+        fill(file.as_file_mut())?;
+        Ok(file.persist(destination).map(drop)?)
+    });
+    written.map_err(|error| failure("write", path, &error))
+}
+
+/// A temporary file, and the path beside it that it is to replace: `path`, or what it links to.
+fn draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
+    let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let old = match fs::metadata(&destination) {
+        Ok(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+        Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
+        Ok(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        old => old.ok(),
+    };
+    // Made by hand to get the permissions of any new file, where `tempfile` would make it private.
+    let create = |path: &Path| File::create_new(path);
+    let file = tempfile::Builder::new().prefix(".lanesim-").make_in(folder_of(&destination), create)?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    Ok((file, destination))
+}

@@ -1,0 +1,251 @@
+//! Matches a launch's values to a kernel's parameters.
+
+use lanesim_isa::{Bits, Diagnostic, Field, ParamKind, Slot, Type};
+use lanesim_sim_core::Argument;
+
+use super::value::{Given, Spelt, Value};
+use crate::Array;
+use crate::data::Layout;
+use crate::data::number::Names;
+use crate::error::Result;
+use crate::kernel::slots::{Place, Slots, describe, example};
+use crate::text::{counted, listed, shell_word};
+
+/// A message names no more missing arguments than this.
+const LISTED_MISSING: usize = 6;
+
+/// One of each for each parameter.
+pub(super) struct Arguments {
+    pub values: Vec<Argument>,
+    /// For those that are buffers.
+    pub layouts: Vec<Option<Layout>>,
+}
+
+struct Assignment {
+    slot: Spelt,
+    place: Place,
+    value: Value,
+}
+
+pub(super) fn bind(slots: &Slots, args: Vec<(Spelt, Value)>, names: &Names) -> Result<Arguments> {
+    let mut assignments = assign(slots, args)?;
+    check_complete(slots, &assignments)?;
+    // A block is given whole before its fields are.
+    assignments.sort_by_key(|assignment| !assignment.place.fields.is_empty());
+
+    let mut given = vec![Given::Zero; slots.params.len()];
+    for Assignment { slot, place, value } in assignments {
+        let spelt = value.spelt().cloned().unwrap_or_else(|| slot.clone());
+        let stored = store(slots, &place, value, &mut given[place.param], names);
+        stored.map_err(|error| spelt.blame(&format!("argument `{}`", slot.text), error))?;
+    }
+    let mut arguments = Arguments { values: Vec::new(), layouts: Vec::new() };
+    for (given, param) in given.into_iter().zip(&slots.params) {
+        let array = match given {
+            Given::Scalar(_, bits) => Err(Argument::Scalar(bits)),
+            Given::Local(bytes) => Err(Argument::Shared(bytes)),
+            Given::Array(array) => Ok(array),
+            Given::Zero => Ok(zeroed(&param.kind)?),
+        };
+        let (layout, value) = match array.map(Array::into_buffer) {
+            Ok((layout, buffer)) => (Some(layout), Argument::Buffer(buffer)),
+            Err(value) => (None, value),
+        };
+        arguments.values.push(value);
+        arguments.layouts.push(layout);
+    }
+    Ok(arguments)
+}
+
+impl Arguments {
+    /// The parameter that `slot` names, which must have been given a buffer.
+    pub fn find_buffer(&self, slots: &Slots, slot: &Spelt) -> Result<(usize, &Layout)> {
+        slots.find_buffer(&slot.text, &self.layouts).map_err(|error| slot.locate(error))
+    }
+
+    pub fn into_arrays(self) -> Vec<Option<Array>> {
+        let arrays = self.values.into_iter().zip(self.layouts).map(|pair| match pair {
+            (Argument::Buffer(buffer), Some(layout)) => Some(Array::from_buffer(layout, buffer)),
+            _ => None,
+        });
+        arrays.collect()
+    }
+}
+
+/// Finds each value's place, and drops those of a launch file that flags override.
+fn assign(slots: &Slots, args: Vec<(Spelt, Value)>) -> Result<Vec<Assignment>> {
+    let mut assignments: Vec<Assignment> = Vec::new();
+    for (slot, value) in args {
+        let place = slots.find(&slot.text).map_err(|error| slot.locate(error))?;
+        assignments.retain(|earlier| {
+            let covered =
+                earlier.place == place || earlier.place.param == place.param && place.fields.is_empty();
+            !(covered && earlier.slot.origin.is_some() && slot.origin.is_none())
+        });
+        if let Some(twin) = assignments.iter().find(|earlier| earlier.place == place) {
+            let message = format!("`{}` and `{}` are the same parameter", twin.slot.text, slot.text);
+            return Err(slot.locate(Diagnostic::invalid(message).help("give it once")));
+        }
+        assignments.push(Assignment { slot, place, value });
+    }
+    Ok(assignments)
+}
+
+fn check_complete(slots: &Slots, assignments: &[Assignment]) -> Result<()> {
+    let mut missing = Vec::new();
+    for (param, declared) in slots.params.iter().enumerate() {
+        let places = assignments.iter().map(|assignment| &assignment.place);
+        let given: Vec<&Place> = places.filter(|place| place.param == param).collect();
+        let fields = slots.fields(param).iter().enumerate();
+        let unset = fields.filter(|(index, _)| !given.iter().any(|place| place.fields.contains(index)));
+        if given.is_empty() && slots.fields(param).is_empty() {
+            missing.push((slots.label(param), example(&declared.kind)));
+        } else if !given.iter().any(|place| place.fields.is_empty()) {
+            missing.extend(
+                unset.map(|(_, field)| {
+                    (slots.field_label(param, field), example(&ParamKind::Scalar(field.ty)))
+                }),
+            );
+        }
+    }
+    let Some((slot, value)) = missing.first() else { return Ok(()) };
+    let more = missing.len().checked_sub(LISTED_MISSING + 1).map(|more| format!("{} more", more + 1));
+    let names = missing.iter().take(LISTED_MISSING).map(|(slot, _)| format!("`{slot}`")).chain(more);
+    let message = format!("`{}` has no value for {}", slots.kernel, listed(names, "and"));
+    Err(slots.refusal(
+        message,
+        Some(format!("add, for example, --arg {}", shell_word(&format!("{slot}={value}")))),
+    ))
+}
+
+/// Evaluates `value` into `param`, which holds what that parameter has been given so far.
+fn store(slots: &Slots, place: &Place, value: Value, param: &mut Given, names: &Names) -> Result<()> {
+    let declared = &slots.params[place.param];
+    let fields: Vec<&Field> = place.fields.iter().map(|&index| &slots.fields(place.param)[index]).collect();
+    let scalar_type = match (&declared.kind, &fields[..]) {
+        (ParamKind::Scalar(ty), _) | (_, [Field { ty, .. }]) if ty.pair_element().is_none() => Some(*ty),
+        _ => None,
+    };
+    let given = value.evaluate(scalar_type, names)?;
+    if fields.is_empty() {
+        *param = match (&declared.kind, given) {
+            (ParamKind::Block { bytes, fields }, Given::Array(array)) => {
+                Given::Array(whole_block(array, *bytes, fields, declared.slot)?)
+            }
+            (kind, given) => check(kind, &given).map(|()| given)?,
+        };
+        return Ok(());
+    }
+    let mut block = match std::mem::replace(param, Given::Zero) {
+        Given::Array(array) => array,
+        _ => zeroed(&declared.kind)?,
+    };
+    for (field, (ty, bits)) in fields.iter().zip(field_values(&fields, given)?) {
+        check(&ParamKind::Scalar(field.ty), &Given::Scalar(ty, bits))?;
+        let size = field.ty.bytes() as usize;
+        let bytes = block.bytes_mut().get_mut(field.offset as usize..).and_then(|rest| rest.get_mut(..size));
+        let outside = || Diagnostic::invalid(format!("`{}` lies outside its block", field.name));
+        bytes.ok_or_else(outside)?.copy_from_slice(&bits.to_le_bytes()[..size]);
+    }
+    *param = Given::Array(block);
+    Ok(())
+}
+
+/// One scalar for each of `fields`.
+fn field_values(fields: &[&Field], given: Given) -> Result<Vec<(Type, u64)>> {
+    match (fields, given) {
+        ([_], Given::Scalar(ty, bits)) => Ok(vec![(ty, bits)]),
+        (_, Given::Zero) => Ok(fields.iter().map(|field| (field.ty, 0)).collect()),
+        (_, Given::Array(array)) if array.count() == fields.len() => {
+            Ok((0..fields.len()).map(|index| (array.layout.ty, array.get(index))).collect())
+        }
+        ([field], Given::Array(_)) if field.ty == Type::U64 => {
+            Err(Diagnostic::unsupported("a field cannot hold the address of a buffer"))
+        }
+        ([field], given) => Err(contradiction(&ParamKind::Scalar(field.ty), &given)),
+        (_, given) => {
+            let (count, first) = (fields.len(), fields[0]);
+            Err(Diagnostic::invalid(format!("the kernel takes {count} values, not {}", name(&given)))
+                .help(format!("give {}[{count}]:VALUES, or each by name, as in `{}`", first.ty, first.name)))
+        }
+    }
+}
+
+fn zeroed(kind: &ParamKind) -> Result<Array> {
+    let bytes = if let ParamKind::Block { bytes, .. } = kind { *bytes } else { 0 };
+    Array::zeros(Type::U8, vec![bytes.into()])
+}
+
+/// Takes an array's raw bytes for a block, and adds the padding after its last field.
+fn whole_block(array: Array, bytes: u32, fields: &[Field], slot: Slot) -> Result<Array> {
+    let ends = fields.iter().map(|field| u64::from(field.offset) + u64::from(field.ty.bytes()));
+    let (least, given) = (ends.max().unwrap_or(bytes.into()), array.layout.bytes());
+    // A uniform buffer or a push range may be longer than the part that the kernel reads.
+    let longer = given > bytes.into();
+    if given < least || longer && slot == Slot::Position {
+        let message =
+            format!("the block has {bytes} bytes, but {} has {}", array.layout, counted(given, "byte"));
+        return Err(Diagnostic::invalid(message));
+    }
+    if given >= bytes.into() {
+        return Ok(array);
+    }
+    let mut padded = Array::zeros(Type::U8, vec![bytes.into()])?;
+    padded.bytes_mut()[..array.bytes().len()].copy_from_slice(array.bytes());
+    Ok(padded)
+}
+
+fn check(kind: &ParamKind, given: &Given) -> Result<()> {
+    // Signed and unsigned are alike, since SPIR-V and PTX often do not tell them apart.
+    let alike = |declared: Type, given: Type| {
+        declared.bytes() == given.bytes() && declared.is_float() == given.is_float()
+    };
+    let fits = match (kind, given) {
+        (ParamKind::Scalar(Type::Bool), &Given::Scalar(ty, bits)) => !ty.is_float() && bits <= 1,
+        (ParamKind::Scalar(Type::F16x2 | Type::Bf16x2), &Given::Scalar(ty, _)) => ty == Type::U32,
+        (&ParamKind::Scalar(declared), &Given::Scalar(ty, _)) => alike(declared, ty),
+        (ParamKind::Untyped(bits), Given::Scalar(ty, _)) => bits.bytes() == ty.bytes(),
+        (ParamKind::Buffer { .. }, Given::Scalar(Type::U64, 0)) => true,
+        (ParamKind::Buffer { element, .. }, Given::Array(array)) => {
+            element.is_none_or(|declared| alike(declared.pair_element().unwrap_or(declared), array.layout.ty))
+        }
+        (ParamKind::Untyped(Bits::B64), Given::Array(_))
+        | (ParamKind::Shared, Given::Local(_))
+        | (ParamKind::Block { .. }, Given::Zero) => true,
+        _ => false,
+    };
+    if fits { Ok(()) } else { Err(contradiction(kind, given)) }
+}
+
+fn contradiction(kind: &ParamKind, given: &Given) -> Diagnostic {
+    let help = match (kind, given) {
+        (ParamKind::Buffer { element: Some(ty), .. }, Given::Array(_)) => {
+            let numpy = numpy_name(*ty).map(|name| format!("; in NumPy, array.astype(\"{name}\")"));
+            format!("make its elements {ty}{}", numpy.unwrap_or_default())
+        }
+        (ParamKind::Block { .. }, _) => {
+            "give an array of its raw bytes, `zero`, or each field by name".into()
+        }
+        _ => format!("give a value such as {}", example(kind)),
+    };
+    Diagnostic::invalid(format!("the kernel takes {}, not {}", describe(kind), name(given))).help(help)
+}
+
+fn name(given: &Given) -> String {
+    match given {
+        Given::Scalar(ty, _) => format!("a scalar {ty}"),
+        Given::Array(array) => format!("an array of {}", array.layout.ty),
+        Given::Local(_) => "local memory".into(),
+        Given::Zero => "`zero`".into(),
+    }
+}
+
+fn numpy_name(ty: Type) -> Option<String> {
+    let family = match ty {
+        Type::F16 | Type::F32 | Type::F64 => "float",
+        _ if ty.is_signed() => "int",
+        _ if ty.is_integer() => "uint",
+        _ => return None,
+    };
+    Some(format!("{family}{}", ty.bits().count()))
+}

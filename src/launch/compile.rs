@@ -1,0 +1,193 @@
+//! From a kernel file and a launch's constants to a kernel for one machine.
+
+use lanesim_configs::Target as Machine;
+use lanesim_frontend::{Constant, Module, Options};
+use lanesim_isa::{Diagnostic, Language, Verified, verify};
+use strum::VariantArray;
+
+use super::Launch;
+use super::value::Spelt;
+use crate::data::number::{self, mentions};
+use crate::error::{Result, choose};
+use crate::text::listed;
+use crate::{Target, files};
+
+/// Files that no preprocessor sees, so that a definition which nothing uses must be a slip.
+const WITHOUT_MACROS: [&str; 4] = ["lane", "ptx", "spv", "wgsl"];
+
+/// What expressions may name. Of two with one name, the first counts.
+#[derive(Clone)]
+pub(crate) struct Constants(Vec<(String, f64)>);
+
+impl Constants {
+    pub fn names(&self) -> Vec<(&str, f64)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), *value)).collect()
+    }
+}
+
+pub(crate) struct Compiled {
+    /// As imported, before lowering.
+    pub kernel: Verified,
+    pub machine: Machine,
+    pub constants: Constants,
+}
+
+impl Launch {
+    /// Parses the kernel's file, at the width that the launch asks for or else at the default one.
+    pub(crate) fn module(&self) -> Result<Box<dyn Module>> {
+        self.module_at(self.likely_width()?)
+    }
+
+    pub(crate) fn entry_index(&self, module: &dyn Module) -> Result<usize> {
+        let name = self.entry.as_ref();
+        let found = self.kernel.find_entry(&module.entries(), name.map(|name| name.text.as_str()));
+        found.map_err(|error| name.into_iter().fold(error, |error, name| name.locate(error)))
+    }
+
+    pub(crate) fn compile(&self) -> Result<Compiled> {
+        let import = |module: &dyn Module| module.kernel(self.entry_index(module)?);
+        let mut module = self.module()?;
+        let mut kernel = import(&*module)?;
+        let target = match &self.target {
+            Some(target) => target.clone(),
+            None => Target::default_for(self.lanes.as_ref().map_or(&kernel.widths, std::slice::from_ref))?,
+        };
+        let lanes = target.width_for(&kernel, self.lanes)?;
+        // Only the kernel says what width it needs, and yet a constant of it may follow the width.
+        if lanes != self.likely_width()? && !self.specs.is_empty() {
+            module = self.module_at(lanes)?;
+            kernel = import(&*module)?;
+        }
+        let constants = self.constants(&module.constants(), lanes);
+        Ok(Compiled { kernel: verify(kernel)?, machine: self.machine(target, lanes)?, constants })
+    }
+
+    fn likely_width(&self) -> Result<u32> {
+        match (self.lanes, &self.target) {
+            (Some(lanes), _) => Ok(lanes),
+            (None, Some(target)) => Ok(target.0.default_width),
+            (None, None) => Target::default_for(&[]).map(|target| target.0.default_width),
+        }
+    }
+
+    fn machine(&self, Target(mut description): Target, lanes: u32) -> Result<Machine> {
+        let mut machine = description.at_width(lanes)?;
+        for (key, value) in &self.sets {
+            description.set(&key.text, &value.text);
+            machine = description.at_width(lanes).map_err(|error| key.locate(error))?;
+        }
+        Ok(machine)
+    }
+
+    fn module_at(&self, lanes: u32) -> Result<Box<dyn Module>> {
+        let load = |options: &Options| lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, options);
+        let language = self.language.as_ref().map(|name| {
+            choose("language", &name.text, Language::VARIANTS).map_err(|error| name.locate(error))
+        });
+        let mut options =
+            Options { language: language.transpose()?, specs: self.specs_at(lanes), ..Options::default() };
+        let has_macros =
+            !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension));
+        let declared =
+            if has_macros || self.defines.is_empty() { Vec::new() } else { load(&options)?.constants() };
+        for (name, value) in &self.defines {
+            if has_macros
+                || declared.iter().any(|constant| constant.name == name.text && constant.spec_id.is_none())
+            {
+                options.defines.push((name.text.clone(), value.text.clone()));
+            } else {
+                self.check_own_constant(name, value, &declared, lanes)?;
+            }
+        }
+        load(&options)
+    }
+
+    /// Specialization constants, with the expressions among them evaluated.
+    fn specs_at(&self, lanes: u32) -> Vec<(String, String)> {
+        let constants = self.constants(&[], lanes);
+        let names = constants.names();
+        let evaluated = |(id, value): &(Spelt, Spelt)| {
+            let symbolic = names.iter().any(|(name, _)| mentions(&value.text, name));
+            let number = number::real(&value.text, &names).ok().filter(|_| symbolic);
+            (id.text.clone(), number.map_or_else(|| value.text.clone(), |number| number.to_string()))
+        };
+        self.specs.iter().map(evaluated).collect()
+    }
+
+    fn constants(&self, declared: &[Constant], lanes: u32) -> Constants {
+        let values = declared
+            .iter()
+            .map(|constant| (constant.name.clone(), number::to_f64(constant.ty, constant.value)));
+        let mut constants = Constants(values.chain([("lanes".to_owned(), lanes.into())]).collect());
+        for (name, value) in &self.defines {
+            let known = constants.0.iter().any(|(known, _)| *known == name.text);
+            // A macro need not be a number.
+            if let (false, Ok(value)) = (known, number::real(&value.text, &constants.names())) {
+                constants.0.push((name.text.clone(), value));
+            }
+        }
+        constants
+    }
+
+    /// A definition that is not for the kernel must be a number that the launch's expressions use.
+    fn check_own_constant(
+        &self,
+        name: &Spelt,
+        value: &Spelt,
+        declared: &[Constant],
+        lanes: u32,
+    ) -> Result<()> {
+        let used = match &name.origin {
+            // Flags may have overridden the expressions that use it, so ask the file itself.
+            Some(origin) => number::words(&origin.text).filter(|word| *word == name.text).count() > 1,
+            None => self.expressions().any(|text| mentions(text, &name.text)),
+        };
+        if name.text == "lanes" {
+            return Err(name.locate(Diagnostic::invalid("`lanes` is the width").help("set it with --lanes")));
+        }
+        if used {
+            let number = number::real(&value.text, &self.constants(declared, lanes).names());
+            return number
+                .map(drop)
+                .map_err(|error| value.blame(&format!("constant `{}`", name.text), error));
+        }
+        let defined = self
+            .defines
+            .iter()
+            .map(|(other, _)| other)
+            .filter(|other| other.origin.is_some() && *other != name);
+        let settable = declared.iter().filter(|constant| constant.spec_id.is_none());
+        let known: Vec<&String> =
+            settable.map(|constant| &constant.name).chain(defined.map(|other| &other.text)).collect();
+        let unknown =
+            Diagnostic::invalid(format!("neither the kernel nor the launch uses a constant `{}`", name.text));
+        Err(name.locate(match &known[..] {
+            _ if declared.iter().any(|constant| constant.name == name.text) => {
+                Diagnostic::invalid(format!("`{}` is a specialization constant", name.text))
+                    .help("set it with --spec")
+            }
+            [] => unknown,
+            known => unknown.help(format!("they use {}", listed(known, "and"))).suggest(&name.text, known),
+        }))
+    }
+
+    /// The expressions that give the launch's sizes.
+    pub(super) fn size_expressions(&self) -> impl Iterator<Item = &str> {
+        [&self.grid, &self.block, &self.shared_bytes].into_iter().flatten().map(|size| size.0.text.as_str())
+    }
+
+    /// The expressions that give the kernel's inputs, directly or through another constant.
+    pub(super) fn input_expressions(&self) -> impl Iterator<Item = &str> {
+        let constants = self.specs.iter().chain(&self.defines).map(|(_, value)| value);
+        self.args
+            .iter()
+            .filter_map(|(_, value)| value.spelt())
+            .chain(constants)
+            .map(|spelt| spelt.text.as_str())
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = &str> {
+        let expected = self.expectations.buffers.iter().flat_map(|(_, expected)| expected.expressions());
+        self.size_expressions().chain(self.input_expressions()).chain(expected)
+    }
+}

@@ -1,0 +1,278 @@
+//! The outputs that a launch file expects, and whether a run gave them.
+
+use std::path::PathBuf;
+
+use lanesim_isa::semantics::float;
+use lanesim_isa::{Diagnostic, Type};
+use serde::Deserialize;
+
+use super::Launch;
+use super::value::Spelt;
+use crate::data::number::{self, Names, mentions};
+use crate::data::{Layout, npy};
+use crate::error::Result;
+use crate::text::{counted, listed};
+use crate::{Array, Verdict, files};
+
+/// The longest chain of launches that each expect the next one's output.
+const MAX_CHAIN: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Expectations {
+    pub buffers: Vec<(Spelt, Expected)>,
+    pub tolerance: Tolerance,
+    /// What has been overridden since they were written.
+    pub changes: Vec<Change>,
+    /// The launch files that wait for this launch's output.
+    pub chain: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Expected {
+    Values(Vec<Spelt>),
+    /// An expression of the element's index, `i`.
+    Each(Spelt),
+    /// Some elements, by index.
+    At(Vec<(Spelt, Spelt)>),
+    File(Spelt),
+    SameAs(Spelt),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Change {
+    Constant(String),
+    Flag(String),
+}
+
+/// A float may differ by `absolute` plus `relative` times its expected size.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Tolerance {
+    absolute: f64,
+    relative: f64,
+}
+
+/// An expectation that is ready to be held against a buffer.
+pub(super) struct Prepared {
+    pub param: usize,
+    /// `None` if it no longer fits the buffer, because of what was `overridden`.
+    reference: Option<Reference>,
+    overridden: Vec<String>,
+    tolerance: Tolerance,
+}
+
+struct Reference {
+    values: Array,
+    /// The element that each value is for, unless there is one for every element.
+    indices: Option<Vec<usize>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Judgement {
+    /// `sampled` elements were compared, or else all.
+    Right {
+        sampled: Option<usize>,
+    },
+    Wrong(Mismatch),
+    /// The buffer differs, but these flags changed what it should hold.
+    Stale(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mismatch {
+    /// Of the first element that differs.
+    pub index: usize,
+    pub subscripts: String,
+    pub actual: String,
+    pub expected: String,
+    pub differing: usize,
+    pub compared: usize,
+}
+
+impl Expected {
+    pub fn expressions(&self) -> Vec<&str> {
+        match self {
+            Expected::Values(values) => values.iter().map(|value| value.text.as_str()).collect(),
+            Expected::Each(formula) => vec![&formula.text],
+            Expected::At(elements) => {
+                elements.iter().flat_map(|(at, value)| [&*at.text, &*value.text]).collect()
+            }
+            Expected::File(_) | Expected::SameAs(_) => Vec::new(),
+        }
+    }
+}
+
+impl Launch {
+    /// For each expectation, the overrides that it does not follow.
+    pub(super) fn overrides(&self, expected: &Expected) -> Vec<Change> {
+        let expressions = expected.expressions();
+        let stale = |change: &&Change| {
+            let Change::Constant(name) = change else { return true };
+            let names = |text: &str| mentions(text, name);
+            // One that only shapes the launch, as a workgroup's size does, leaves the job the same.
+            let only_shapes = self.size_expressions().any(names) && !self.input_expressions().any(names);
+            !only_shapes && !expressions.iter().copied().any(names)
+        };
+        self.expectations.changes.iter().filter(stale).cloned().collect()
+    }
+
+    /// Does all that can fail before the run, so that a mistake costs no waiting.
+    pub(super) fn prepare(
+        &self,
+        (slot, expected): &(Spelt, Expected),
+        param: usize,
+        layout: &Layout,
+        names: &Names,
+    ) -> Result<Prepared> {
+        let mut overrides = self.overrides(expected);
+        let whole = |values| Reference { values, indices: None };
+        let reference = match expected {
+            Expected::Values(values) => listed_values(layout.ty, values.iter(), names).map(whole),
+            Expected::Each(formula) => each(formula, layout, names).map(whole),
+            Expected::At(elements) => sampled(elements, layout, names),
+            Expected::File(path) => Ok(whole(npy::read(&path.path()).map_err(|error| path.locate(error))?)),
+            Expected::SameAs(path) => Ok(whole(
+                self.output_of(path, &slot.text, &mut overrides).map_err(|error| path.locate(error))?,
+            )),
+        };
+        let reference = match reference.and_then(|reference| reference.fitted(layout)) {
+            Err(error) if overrides.is_empty() => {
+                return Err(slot.blame(&format!("expected `{}`", slot.text), error));
+            }
+            reference => reference.ok(),
+        };
+        let flag = |change| match change {
+            Change::Constant(name) => format!("-D {name}"),
+            Change::Flag(flag) => flag,
+        };
+        let overridden = overrides.into_iter().map(flag).collect();
+        Ok(Prepared { param, reference, overridden, tolerance: self.expectations.tolerance })
+    }
+
+    /// Runs the launch file at `path` for one buffer. It follows the `overrides` of constants that it
+    /// defines too, and those are taken off the list.
+    fn output_of(&self, path: &Spelt, slot: &str, overrides: &mut Vec<Change>) -> Result<Array> {
+        let identity = |path: &std::path::Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut chain = self.expectations.chain.clone();
+        chain.extend(path.origin.iter().map(|origin| origin.path.clone()));
+        let route = || listed(chain.iter().map(|path| format!("`{}`", path.display())), "and");
+        if chain.iter().any(|waiting| identity(waiting) == identity(&path.path())) {
+            let message = format!("`SameAs` goes round in a circle through {}", route());
+            return Err(
+                Diagnostic::invalid(message).help("one launch must expect values, a file, or nothing")
+            );
+        }
+        if chain.len() >= MAX_CHAIN {
+            return Err(Diagnostic::invalid(format!("`SameAs` leads through more than {MAX_CHAIN} files")));
+        }
+        if !files::has_extension(&path.path(), "ron") {
+            return Err(
+                Diagnostic::invalid("`SameAs` takes a launch file").help("use File(...) for a .npy file")
+            );
+        }
+
+        let mut other = super::file::read(&path.path())?.timing(false).threads(self.threads);
+        for (name, value) in &self.defines {
+            if value.origin.is_none() && other.defines.iter().any(|(known, _)| known == name) {
+                other = other.define(&name.text, &value.text);
+                overrides
+                    .retain(|change| !matches!(change, Change::Constant(changed) if *changed == name.text));
+            }
+        }
+        other.outs.clear();
+        other.expectations.buffers.retain(|(own, _)| own.text == slot);
+        other.expectations.chain = chain;
+        let report = other.run_watched(&|_, _| {})?;
+        if report.verdict() != Verdict::Clean {
+            let message =
+                format!("`{}` does not run cleanly, so it gives nothing to compare with", path.text);
+            return Err(
+                Diagnostic::invalid(message).help(format!("lanesim run {} says why", path.path().display()))
+            );
+        }
+        report.buffer(slot).cloned().map_err(|error| error.0)
+    }
+}
+
+fn listed_values<'a>(ty: Type, texts: impl Iterator<Item = &'a Spelt>, names: &Names) -> Result<Array> {
+    let values = texts.map(|value| number::parse(ty, &value.text, names)).collect::<Result<Vec<_>>>()?;
+    let mut array = Array::zeros(ty, vec![values.len() as u64])?;
+    array.fill(|index| values[index]);
+    Ok(array)
+}
+
+fn each(formula: &Spelt, layout: &Layout, names: &Names) -> Result<Array> {
+    let mut array = Array::zeros(layout.ty, layout.shape.clone())?;
+    let (mut names, mut failure) = ([&[("i", 0.0)], names].concat(), None);
+    array.fill(|index| {
+        names[0].1 = index as f64;
+        let bits = failure.is_none().then(|| number::parse(layout.ty, &formula.text, &names));
+        bits.and_then(|bits| bits.map_err(|error| failure = Some(formula.locate(error))).ok()).unwrap_or(0)
+    });
+    failure.map_or(Ok(array), Err)
+}
+
+fn sampled(elements: &[(Spelt, Spelt)], layout: &Layout, names: &Names) -> Result<Reference> {
+    let index = |(at, _): &(Spelt, Spelt)| match number::count(&at.text, names)? {
+        index if index < layout.count() => Ok(index as usize),
+        index => Err(Diagnostic::invalid(format!("{layout} has no element {index}"))),
+    };
+    let values = listed_values(layout.ty, elements.iter().map(|(_, value)| value), names)?;
+    Ok(Reference { values, indices: Some(elements.iter().map(index).collect::<Result<_>>()?) })
+}
+
+impl Reference {
+    /// Checks its size. Floats are rounded to the buffer's type, which can hold nothing nearer.
+    fn fitted(mut self, layout: &Layout) -> Result<Self> {
+        let (count, ty) = (self.values.count() as u64, self.values.layout.ty);
+        if count == 0 || self.indices.is_none() && count != layout.count() {
+            return Err(Diagnostic::invalid(format!("{} cannot describe {layout}", counted(count, "value"))));
+        }
+        if layout.ty.is_float() && ty != layout.ty {
+            let mut rounded = Array::zeros(layout.ty, vec![count])?;
+            rounded.fill(|index| float::from_f64(layout.ty, number::to_f64(ty, self.values.get(index))));
+            self.values = rounded;
+        }
+        Ok(self)
+    }
+}
+
+impl Prepared {
+    pub fn judge(self, actual: &Array) -> Judgement {
+        let Some(reference) = &self.reference else { return Judgement::Stale(self.overridden) };
+        match self.mismatch(reference, actual) {
+            None => Judgement::Right { sampled: reference.indices.as_ref().map(Vec::len) },
+            Some(mismatch) if self.overridden.is_empty() => Judgement::Wrong(mismatch),
+            Some(_) => Judgement::Stale(self.overridden),
+        }
+    }
+
+    fn mismatch(&self, Reference { values, indices }: &Reference, actual: &Array) -> Option<Mismatch> {
+        let (actual_type, expected_type) = (actual.layout.ty, values.layout.ty);
+        if indices.is_none() && actual_type == expected_type && actual.bytes() == values.bytes() {
+            return None;
+        }
+        let agree = |got: u64, wanted: u64| {
+            if !actual_type.is_float() && !expected_type.is_float() {
+                return actual_type.integer(got) == expected_type.integer(wanted);
+            }
+            let (got, wanted) = (number::to_f64(actual_type, got), number::to_f64(expected_type, wanted));
+            let allowed = self.tolerance.absolute + self.tolerance.relative * wanted.abs();
+            got == wanted
+                || got.is_nan() && wanted.is_nan()
+                || wanted.is_finite() && (got - wanted).abs() <= allowed
+        };
+        let pairs =
+            (0..values.count()).map(|k| (indices.as_ref().map_or(k, |indices| indices[k]), values.get(k)));
+        let mut differing = pairs.filter(|&(index, wanted)| !agree(actual.get(index), wanted));
+        let (index, wanted) = differing.next()?;
+        Some(Mismatch {
+            index,
+            subscripts: actual.layout.subscripts(index as u64),
+            actual: number::format(actual_type, actual.get(index)),
+            expected: number::format(expected_type, wanted),
+            differing: 1 + differing.count(),
+            compared: values.count(),
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! A launch: what the user says, and the steps from there to a report.
+
+mod arguments;
+pub(crate) mod compile;
+pub(crate) mod expect;
+mod file;
+pub(crate) mod run;
+mod value;
+
+use std::path::{Path, PathBuf};
+
+pub use value::{Size, Value};
+
+use crate::error::{Error, Result};
+use crate::kernel::built_in;
+use crate::{Kernel, Report, Target, files};
+use expect::{Change, Expectations};
+use value::Spelt;
+
+/// A kernel, with all that it needs to run.
+///
+/// Each method is the flag of `lanesim run` with that name, and overrides what a launch file or an
+/// earlier call said. Mistakes are reported by [`run`](Self::run).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Launch {
+    pub(crate) kernel: Kernel,
+    pub(crate) entry: Option<Spelt>,
+    language: Option<Spelt>,
+    defines: Vec<(Spelt, Spelt)>,
+    specs: Vec<(Spelt, Spelt)>,
+    target: Option<Target>,
+    lanes: Option<u32>,
+    sets: Vec<(Spelt, Spelt)>,
+    grid: Option<Size>,
+    block: Option<Size>,
+    shared_bytes: Option<Size>,
+    registers: Option<u32>,
+    progress: Option<Spelt>,
+    resident: Option<u32>,
+    budget: Option<u64>,
+    threads: usize,
+    timing: bool,
+    args: Vec<(Spelt, Value)>,
+    outs: Vec<(Spelt, PathBuf)>,
+    expectations: Expectations,
+}
+
+impl Launch {
+    /// One workgroup of `kernel` on the default target, timed, with no arguments yet.
+    pub fn new(kernel: Kernel) -> Self {
+        Self {
+            kernel,
+            entry: None,
+            language: None,
+            defines: Vec::new(),
+            specs: Vec::new(),
+            target: None,
+            lanes: None,
+            sets: Vec::new(),
+            grid: None,
+            block: None,
+            shared_bytes: None,
+            registers: None,
+            progress: None,
+            resident: None,
+            budget: None,
+            threads: 0,
+            timing: true,
+            args: Vec::new(),
+            outs: Vec::new(),
+            expectations: Expectations::default(),
+        }
+    }
+
+    /// Starts from a RON launch file, a kernel file, or the name of a built-in kernel.
+    pub fn open(input: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::find(input.as_ref()).map_err(Error)
+    }
+
+    pub(crate) fn find(input: &Path) -> Result<Self> {
+        if files::has_extension(input, "ron") {
+            return file::read(input);
+        }
+        match built_in::find(&input.to_string_lossy()) {
+            Ok(built_in) => file::built_in(built_in),
+            Err(unknown) if input.extension().is_none() && !input.exists() => Err(unknown),
+            Err(_) => Kernel::read(input).map(Self::new),
+        }
+    }
+
+    /// Picks the kernel, where the file has several.
+    pub fn entry(self, name: &str) -> Self {
+        Self { entry: Some(name.into()), ..self }
+    }
+
+    /// Whose rules the kernel must keep, such as `sycl`, in place of those that its file implies.
+    pub fn language(self, name: &str) -> Self {
+        Self { language: Some(name.into()), ..self }
+    }
+
+    /// Sets a constant of the kernel or of the launch's own expressions, as `-D` does.
+    pub fn define(mut self, name: &str, value: impl ToString) -> Self {
+        if replace(&mut self.defines, name, value.to_string().as_str().into()) {
+            self.expectations.changes.push(Change::Constant(name.to_owned()));
+        }
+        self
+    }
+
+    /// Sets a specialization constant, by its id or name. The value may be `"lanes"`.
+    pub fn spec(mut self, id: impl ToString, value: impl ToString) -> Self {
+        let id = id.to_string();
+        let changed = replace(&mut self.specs, &id, value.to_string().as_str().into());
+        self.noting(changed, format!("--spec {id}"))
+    }
+
+    /// The machine. The default is `h100`, or `generic` for a width that `h100` lacks.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// The subgroup width, from 1 to 128. The default suits both the kernel and the target.
+    pub fn lanes(self, lanes: u32) -> Self {
+        Self { lanes: Some(lanes), ..self }
+    }
+
+    /// Changes one parameter of the target, such as `lds.banks`.
+    pub fn set(mut self, key: &str, value: impl ToString) -> Self {
+        replace(&mut self.sets, key, value.to_string().as_str().into());
+        self
+    }
+
+    /// The number of workgroups along each axis.
+    pub fn grid(mut self, workgroups: impl Into<Size>) -> Self {
+        let changed = self.grid.replace(workgroups.into()) != self.grid;
+        self.noting(changed, "--grid".into())
+    }
+
+    /// The threads of a workgroup along each axis, where the kernel does not fix them.
+    pub fn block(mut self, threads: impl Into<Size>) -> Self {
+        let changed = self.block.replace(threads.into()) != self.block;
+        self.noting(changed, "--block".into())
+    }
+
+    /// The dynamic LDS of each workgroup.
+    pub fn shared_bytes(self, bytes: impl Into<Size>) -> Self {
+        Self { shared_bytes: Some(bytes.into()), ..self }
+    }
+
+    /// The registers of each thread, in place of the estimate.
+    pub fn registers(self, count: u32) -> Self {
+        Self { registers: Some(count), ..self }
+    }
+
+    /// The forward progress that workgroups get: `fair`, `lobe` (the default), `obe` or `unfair`.
+    pub fn progress(self, model: &str) -> Self {
+        Self { progress: Some(model.into()), ..self }
+    }
+
+    /// How many workgroups run at once, in place of what the target holds.
+    pub fn resident(self, workgroups: u32) -> Self {
+        Self { resident: Some(workgroups), ..self }
+    }
+
+    /// The warp instructions that one workgroup may run before the launch ends with no verdict.
+    pub fn budget(self, instructions: u64) -> Self {
+        Self { budget: Some(instructions), ..self }
+    }
+
+    /// Host threads, or zero for all. The report does not depend on it.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Whether to count cycles. A run without them is several times faster.
+    pub fn timing(self, timing: bool) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Gives a value to a `slot`: a parameter's position or name, `SET.BINDING`, `push`, or a field
+    /// such as `push.rows`.
+    pub fn arg(mut self, slot: impl ToString, value: impl Into<Value>) -> Self {
+        let slot = slot.to_string();
+        let changed = replace(&mut self.args, &slot, value.into());
+        self.noting(changed, format!("--arg {slot}"))
+    }
+
+    /// Saves a buffer to a `.npy` file, if the launch finishes.
+    pub fn out(mut self, slot: impl ToString, path: impl Into<PathBuf>) -> Self {
+        replace(&mut self.outs, &slot.to_string(), path.into());
+        self
+    }
+
+    /// Runs the kernel. A fault in the kernel is not an error: see [`Report::verdict`].
+    pub fn run(self) -> Result<Report, Error> {
+        self.run_watched(&|_, _| {}).map_err(Error)
+    }
+
+    /// Notes that `flag` changed the job that the launch file's expectations were written for.
+    fn noting(mut self, changed: bool, flag: String) -> Self {
+        self.expectations.changes.extend(changed.then_some(Change::Flag(flag)));
+        self
+    }
+}
+
+/// Sets `key` among `pairs`, and says whether that changed anything.
+fn replace<T: PartialEq>(pairs: &mut Vec<(Spelt, T)>, key: &str, value: T) -> bool {
+    match pairs.iter_mut().find(|(known, _)| known.text == key) {
+        Some((_, old)) => std::mem::replace(old, value) != *old,
+        None => {
+            pairs.push((key.into(), value));
+            true
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Runs a launch: checks all that it says, simulates it, and judges and saves its buffers.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use lanesim_isa::{Diagnostic, Kernel};
+use lanesim_lowering::lower;
+use lanesim_sim_core::{self as sim, End, Progress, Registers, Settings};
+use strum::VariantArray;
+
+use super::compile::Compiled;
+use super::{Launch, arguments};
+use crate::data::npy;
+use crate::data::number::Names;
+use crate::error::{Result, choose};
+use crate::kernel::slots::Slots;
+use crate::kernel::sources::Sources;
+use crate::text::axes;
+use crate::{Report, files};
+
+impl Launch {
+    /// Tells `watch` how many workgroups have finished, and of how many.
+    pub(crate) fn run_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+        let settings = self.settings()?;
+        let Compiled { kernel, machine, constants } = self.compile()?;
+        let (names, slots) = (constants.names(), Slots::of(&kernel));
+        let arguments = arguments::bind(&slots, self.take_args(), &names)?;
+        let grid = self.grid.as_ref().map_or(Ok([1; 3]), |grid| grid.axes("grid", &names))?;
+        let block = self.block_for(&kernel, &names)?;
+        let shared_bytes =
+            self.shared_bytes.as_ref().map_or(Ok(0), |size| size.single("shared bytes", &names))?;
+
+        let mut outs = Vec::new();
+        for (slot, path) in &self.outs {
+            outs.push((arguments.find_buffer(&slots, slot)?.0, path));
+            self.check_out(path).map_err(|error| slot.locate(error))?;
+        }
+        let mut expectations = Vec::new();
+        for expectation in &self.expectations.buffers {
+            let (param, layout) = arguments.find_buffer(&slots, &expectation.0)?;
+            expectations.push(self.prepare(expectation, param, layout, &names)?);
+        }
+
+        let lowered = lower(&kernel, machine.lanes)?;
+        let launch = sim::Launch {
+            kernel: &lowered.kernel,
+            target: &machine,
+            grid,
+            block,
+            dynamic_shared_bytes: shared_bytes,
+            registers: self.registers.map_or(Registers::Estimated(lowered.registers), Registers::Given),
+            arguments: &arguments.values,
+        };
+        let (shape, finished) = (launch.shape(), AtomicU64::new(0));
+        let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
+        on_finished(0);
+        let outcome = sim::simulate(&launch, &Settings { on_finished, ..settings })?;
+
+        let buffers = arguments.into_arrays();
+        let buffer = |param: usize| buffers[param].as_ref().expect("it was checked to be a buffer");
+        let mut judgements = Vec::new();
+        if outcome.end == End::Finished {
+            outs.into_iter().try_for_each(|(param, path)| npy::write(path, buffer(param)))?;
+            for expectation in expectations {
+                let param = expectation.param;
+                judgements.push((slots.label(param), expectation.judge(buffer(param))));
+            }
+        }
+        let sources = Sources::new(&lowered.kernel, &self.kernel.path);
+        Ok(Report { slots, sources, machine, shape, budget: settings.budget, outcome, buffers, judgements })
+    }
+
+    /// Moves the arrays out, so that none is copied, and leaves the text that expectations look at.
+    fn take_args(&mut self) -> Vec<(super::Spelt, super::Value)> {
+        let spelt = self.args.iter().filter(|(_, value)| value.spelt().is_some()).cloned().collect();
+        std::mem::replace(&mut self.args, spelt)
+    }
+
+    fn settings(&self) -> Result<Settings<'static>> {
+        let counts = [
+            ("registers", self.registers.map(u64::from)),
+            ("resident", self.resident.map(u64::from)),
+            ("budget", self.budget),
+        ];
+        if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
+            return Err(Diagnostic::invalid(format!("--{name} must be at least 1")));
+        }
+        let progress = self.progress.as_ref().map(|name| {
+            choose("progress model", &name.text, Progress::VARIANTS).map_err(|error| name.locate(error))
+        });
+        Ok(Settings {
+            timing: self.timing,
+            threads: self.threads,
+            progress: progress.transpose()?.unwrap_or_default(),
+            resident: self.resident,
+            budget: self.budget.unwrap_or(Settings::DEFAULT_BUDGET),
+            ..Settings::default()
+        })
+    }
+
+    fn block_for(&self, kernel: &Kernel, names: &Names) -> Result<[u32; 3]> {
+        let Some(size) = &self.block else {
+            return kernel.workgroup_size.ok_or_else(|| {
+                let help = format!("give it, as in --block {}", usual_block(kernel));
+                Diagnostic::invalid(format!("`{}` does not fix its workgroup size", kernel.name)).help(help)
+            });
+        };
+        match (size.axes("block", names)?, kernel.workgroup_size) {
+            (given, Some(fixed)) if given != fixed => {
+                let [given, fixed] = [given, fixed].map(|sizes| axes(sizes, ","));
+                let message = format!("`{}` fixes its workgroup size at {fixed}, not {given}", kernel.name);
+                Err(size.0.locate(Diagnostic::invalid(message).help("leave --block out")))
+            }
+            (given, _) => Ok(given),
+        }
+    }
+
+    fn check_out(&self, path: &std::path::Path) -> Result<()> {
+        if !files::has_extension(path, "npy") {
+            return Err(
+                files::refusal("write", path, "buffers are saved as .npy files").help("end its name in .npy")
+            );
+        }
+        if self.outs.iter().filter(|(_, other)| other == path).count() > 1 {
+            return Err(files::refusal("write", path, "two buffers would be saved there"));
+        }
+        files::check_writable(path)
+    }
+}
+
+/// A workgroup size to suggest for a kernel that leaves it open.
+pub(crate) fn usual_block(kernel: &Kernel) -> u32 {
+    kernel.max_threads.unwrap_or(u32::MAX).min(256)
+}

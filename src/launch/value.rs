@@ -1,0 +1,202 @@
+//! Settings as the user spelt them. They are evaluated once the constants and the width are known.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lanesim_configs::ron_file;
+use lanesim_isa::{Diagnostic, Type};
+
+use crate::data::number::{self, Names};
+use crate::data::{generator, npy};
+use crate::error::Result;
+use crate::{Array, Element, files};
+
+const FORMS: &str = "a value is FILE.npy, u32:7, f32[4096]:random or local:BYTES";
+
+/// A launch file.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Origin {
+    /// Where the file's relative paths start.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+}
+
+/// Text from a flag or from a launch file.
+#[derive(Clone, Debug)]
+pub(crate) struct Spelt {
+    pub text: String,
+    pub origin: Option<Arc<Origin>>,
+}
+
+impl Spelt {
+    /// Points `diagnostic` at this text, if a file holds it.
+    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let Some(origin) = &self.origin else { return diagnostic };
+        let quoted = format!("\"{}\"", self.text);
+        let text = if origin.text.contains(&quoted) { &quoted } else { &self.text };
+        ron_file::point_at(diagnostic, &origin.path.to_string_lossy(), &origin.text, text)
+    }
+
+    /// [`Self::locate`], for a message that does not yet say `what` it is about.
+    pub fn blame(&self, what: &str, diagnostic: Diagnostic) -> Diagnostic {
+        self.locate(Diagnostic { message: format!("{what}: {}", diagnostic.message), ..diagnostic })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.origin.as_ref().map_or(Path::new(""), |origin| origin.folder()).join(&self.text)
+    }
+}
+
+impl From<&str> for Spelt {
+    fn from(text: &str) -> Self {
+        Self { text: text.to_owned(), origin: None }
+    }
+}
+
+impl PartialEq for Spelt {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+/// One to three sizes: a number, an array of numbers, or text such as `"ceil_div(N, 16), 4"`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Size(pub(crate) Spelt);
+
+impl Size {
+    /// The size along each axis, none of which may be zero.
+    pub(crate) fn axes(&self, what: &str, names: &Names) -> Result<[u32; 3]> {
+        let blame = |diagnostic| self.0.blame(what, diagnostic);
+        let (mut axes, texts) = ([1; 3], number::split_list(&self.0.text));
+        if texts.len() > axes.len() {
+            return Err(blame(Diagnostic::invalid(format!("there are {} axes, and at most 3", texts.len()))));
+        }
+        for (axis, text) in axes.iter_mut().zip(texts) {
+            let advise = |error: Diagnostic| Diagnostic {
+                help: error.help.or(Some("write X, X,Y or X,Y,Z".into())),
+                ..error
+            };
+            *axis = number::parse(Type::U32, text, names).map_err(advise).map_err(blame)? as u32;
+        }
+        if axes.contains(&0) { Err(blame(Diagnostic::invalid("a size cannot be 0"))) } else { Ok(axes) }
+    }
+
+    pub(crate) fn single(&self, what: &str, names: &Names) -> Result<u32> {
+        let size = number::parse(Type::U32, &self.0.text, names);
+        size.map(|size| size as u32).map_err(|error| self.0.blame(what, error))
+    }
+}
+
+impl From<&str> for Size {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<u32> for Size {
+    fn from(size: u32) -> Self {
+        [size].into()
+    }
+}
+
+impl<const N: usize> From<[u32; N]> for Size {
+    fn from(axes: [u32; N]) -> Self {
+        axes.map(|size| size.to_string()).join(",").as_str().into()
+    }
+}
+
+/// An argument: an [`Array`], a number, or text as `--arg` spells it, such as `"f32[4096]:random"`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Value(pub(crate) Source);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Source {
+    Spelt(Spelt),
+    Ready(Given),
+}
+
+/// An evaluated [`Value`].
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Given {
+    Scalar(Type, u64),
+    Array(Array),
+    /// Bytes of shared memory.
+    Local(u32),
+    /// A block with every field zero.
+    Zero,
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self(Source::Spelt(text.into()))
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<Array> for Value {
+    fn from(array: Array) -> Self {
+        Self(Source::Ready(Given::Array(array)))
+    }
+}
+
+impl<T: Element> From<T> for Value {
+    fn from(number: T) -> Self {
+        let array = Array::new(&[number]);
+        Self(Source::Ready(Given::Scalar(array.layout.ty, array.get(0))))
+    }
+}
+
+impl Value {
+    pub(crate) fn spelt(&self) -> Option<&Spelt> {
+        match &self.0 {
+            Source::Spelt(spelt) => Some(spelt),
+            Source::Ready(_) => None,
+        }
+    }
+
+    /// A number with no type of its own takes the `declared` one.
+    pub(crate) fn evaluate(self, declared: Option<Type>, names: &Names) -> Result<Given> {
+        let spelt = match self.0 {
+            Source::Spelt(spelt) => spelt,
+            Source::Ready(given) => return Ok(given),
+        };
+        let text = spelt.text.trim();
+        if files::has_extension(Path::new(text), "npy") {
+            return npy::read(&spelt.path()).map(Given::Array);
+        }
+        let (head, rest) =
+            text.split_once(':').map_or((text, None), |(head, rest)| (head.trim(), Some(rest.trim())));
+        let scalar = |ty, text| Ok(Given::Scalar(ty, number::parse(ty, text, names)?));
+        match (head.strip_suffix(']').and_then(|head| head.split_once('[')), rest, declared) {
+            (Some((ty, shape)), fill, _) => {
+                generator::generate(number::element_type(ty.trim())?, shape, fill.unwrap_or("zero"), names)
+                    .map(Given::Array)
+            }
+            (None, Some(bytes), _) if head == "local" => {
+                Ok(Given::Local(number::parse(Type::U32, bytes, names)? as u32))
+            }
+            (None, Some(value), _) if head.chars().all(char::is_alphanumeric) => {
+                scalar(number::element_type(head)?, value)
+            }
+            (None, None, _) if text == "zero" => Ok(Given::Zero),
+            (None, None, Some(ty)) => scalar(ty, text),
+            (None, None, None) if number::real(text, names).is_ok() => {
+                let ty = if number::integer(text, names).is_ok() { "u32" } else { "f32" };
+                Err(Diagnostic::invalid(format!("`{text}` has no type"))
+                    .help(format!("give one, as in {ty}:{text}")))
+            }
+            _ => Err(Diagnostic::invalid(format!("`{text}` is not a value")).help(FORMS)),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `lanesim` command.
+
+fn main() -> std::process::ExitCode {
+    lanesim::cli::main()
+}

@@ -1,0 +1,119 @@
+//! The JSON report. Keys may be added, but never renamed.
+
+use lanesim_sim_core::{self as sim, Activity, End, Place};
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::summary::describe;
+use super::{Counters, Report, Verdict};
+use crate::launch::expect::Judgement;
+use crate::text::steers_terminal;
+
+pub(crate) const FORMAT: u32 = 1;
+
+impl Report {
+    /// The report as `lanesim run --json` prints it.
+    pub fn to_json(&self) -> String {
+        let (occupancy, timing) = (&self.outcome.occupancy, self.outcome.timing.as_ref());
+        let verdict = match self.verdict() {
+            Verdict::Clean => "clean",
+            Verdict::Faulty => "faulty",
+            Verdict::Undecided => "undecided",
+        };
+        let run = json!({
+            "format": FORMAT,
+            "kernel": self.slots.kernel,
+            "target": { "name": self.machine.name, "lanes": self.machine.lanes, "validation": self.machine.validation },
+            "grid": self.shape.grid,
+            "block": self.shape.block,
+            "verdict": verdict,
+            "end": self.end_json(),
+            "cycles": self.cycles(),
+            "launch_cycles": timing.map(|timing| timing.launch_cycles),
+            "microseconds": timing.map(|timing| self.microseconds(timing)),
+            "bound": timing.map(|timing| timing.bound.to_string()),
+        });
+        let line = |(&site, counters)| merged([self.site_json(site), self.counters_json(counters)]);
+        let details = json!({
+            "occupancy": {
+                "share": self.occupancy(),
+                "registers": occupancy.registers,
+                "lds_bytes": occupancy.lds_bytes,
+                "workgroups_per_core": occupancy.workgroups_per_core,
+                "warps_per_core": occupancy.warps_per_core,
+                "limit": occupancy.limit.to_string(),
+            },
+            "findings": Value::from_iter(self.outcome.findings.iter().map(|finding| self.finding_json(finding))),
+            "expectations": Value::from_iter(self.judgements.iter().map(|(slot, judgement)| judgement_json(slot, judgement))),
+            "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
+        });
+        to_text(&merged([run, self.counters_json(&self.outcome.total), details]))
+    }
+
+    fn counters_json(&self, counters: &sim::Counters) -> Value {
+        let names =
+            Activity::VARIANTS.iter().map(|activity| activity.to_string().to_lowercase().replace('-', "_"));
+        let cycles = self.outcome.timing.as_ref().map(|_| Value::from_iter(names.zip(counters.warp_cycles)));
+        merged([json!(Counters::new(counters, self.machine.lanes)), json!({ "warp_cycles": cycles })])
+    }
+
+    fn end_json(&self) -> Value {
+        match &self.outcome.end {
+            End::Finished => json!({ "status": "finished" }),
+            End::BudgetSpent(place) => merged([json!({ "status": "budget-spent" }), self.place_json(place)]),
+            End::Trapped(place) => merged([json!({ "status": "trapped" }), self.place_json(place)]),
+        }
+    }
+
+    fn finding_json(&self, raw: &sim::Finding) -> Value {
+        let finding = self.finding(raw);
+        merged([
+            json!({ "kind": finding.kind, "rule": finding.rule, "message": finding.message }),
+            self.place_json(&raw.place),
+            json!({ "count": raw.count, "related": [] }),
+        ])
+    }
+
+    fn place_json(&self, Place { site, workgroup, subgroup, lane }: &Place) -> Value {
+        merged([self.site_json(*site), json!({ "workgroup": workgroup, "subgroup": subgroup, "lane": lane })])
+    }
+
+    fn site_json(&self, site: lanesim_isa::Site) -> Value {
+        json!({ "file": self.sources.path(site), "line": (site.line > 0).then_some(site.line) })
+    }
+}
+
+fn judgement_json(slot: &str, judgement: &Judgement) -> Value {
+    match judgement {
+        Judgement::Right { .. } => json!({ "slot": slot, "result": "right" }),
+        Judgement::Stale(flags) => json!({ "slot": slot, "result": "stale", "overridden": flags }),
+        Judgement::Wrong(mismatch) => json!({
+            "slot": slot,
+            "result": "wrong",
+            "message": describe(slot, mismatch),
+            "first": mismatch.index,
+            "differing": mismatch.differing,
+        }),
+    }
+}
+
+/// One object with the keys of all `objects`.
+fn merged<const N: usize>(objects: [Value; N]) -> Value {
+    let entries = objects.into_iter().filter_map(|object| match object {
+        Value::Object(entries) => Some(entries),
+        _ => None,
+    });
+    entries.flatten().collect()
+}
+
+/// Indented JSON, with even the control characters that JSON allows escaped.
+pub(crate) fn to_text(value: &Value) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}\n").chars() {
+        match c != '\n' && steers_terminal(c) {
+            true => text += &format!("\\u{:04x}", u32::from(c)),
+            false => text.push(c),
+        }
+    }
+    text
+}

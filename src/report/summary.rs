@@ -1,0 +1,194 @@
+//! The text report.
+
+use clap::builder::styling::Style;
+use lanesim_sim_core::{End, Occupancy, Timing};
+
+use super::lines::activities;
+use super::{Counters, Report, share};
+use crate::error::harmless;
+use crate::launch::expect::{Judgement, Mismatch};
+use crate::text::{
+    BAD, BOLD, GOOD, PLAIN, UNSURE, axes, byte_size, counted, grouped, labelled, listed, percent, styled,
+};
+
+/// Where the figures start, after their labels.
+const INDENT: usize = 12;
+const FINDINGS_ON_SCREEN: usize = 3;
+const NAMED_ACTIVITIES: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// What fits 80 by 24.
+    Screen,
+    /// Every finding and every line.
+    Full,
+}
+
+impl Report {
+    /// The report with terminal colours, which the output strips where they are not wanted.
+    pub(crate) fn render(&self, detail: Detail) -> String {
+        let sound = self.outcome.findings.is_empty() && self.outcome.end == End::Finished;
+        let mut sections = vec![self.heading()];
+        let shown = if detail == Detail::Full { usize::MAX } else { FINDINGS_ON_SCREEN };
+        let findings =
+            self.outcome.findings.iter().take(shown).map(|finding| self.finding(finding).diagnostic);
+        sections.extend(findings.chain(self.early_end()).map(|error| harmless(&error).render(true) + "\n"));
+        // The costs of a faulty run mean little, and would push its findings off the screen.
+        sections.push(
+            self.result(shown) + &if sound || detail == Detail::Full { self.costs() } else { String::new() },
+        );
+        match detail {
+            Detail::Full => sections.push(self.all_lines()),
+            Detail::Screen if sound => sections.push(self.costliest_lines()),
+            Detail::Screen => {}
+        }
+        sections.extend(self.hint().filter(|_| sound).map(|hint| labelled("hint:", BOLD, 6, &hint)));
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
+    }
+
+    fn heading(&self) -> String {
+        let Occupancy { registers, lds_bytes, limit, .. } = self.outcome.occupancy;
+        let validation = match (&self.outcome.timing, &self.machine.validation) {
+            (None, _) => String::new(),
+            (_, None) => " (cycles are an estimate, not validated on hardware)".into(),
+            (_, Some(validation)) => format!(" (validated: {validation})"),
+        };
+        let lanes = counted(self.machine.lanes.into(), "lane");
+        let title = labelled(
+            "",
+            PLAIN,
+            0,
+            &format!("{} on {}, {lanes}{validation}", self.slots.kernel, self.machine.name),
+        );
+        let launch = format!(
+            "{} workgroup{} of {}, {}, {} of LDS, occupancy {} ({limit})",
+            axes(self.shape.grid, "x"),
+            if self.shape.workgroups() == 1 { "" } else { "s" },
+            axes(self.shape.block, "x"),
+            counted(registers.into(), "register"),
+            byte_size(lds_bytes.into()),
+            percent(self.occupancy()),
+        );
+        styled(BOLD, title.trim_end()) + "\n" + &labelled("", PLAIN, 0, &launch)
+    }
+
+    fn result(&self, findings_shown: usize) -> String {
+        let (style, text) = match (self.outcome.findings.len(), self.outcome.end) {
+            (0, End::Finished) => self.outputs(),
+            (0, End::Trapped(_)) => (BAD, "faulty: the kernel trapped".into()),
+            (0, End::BudgetSpent(_)) => (UNSURE, "no verdict: the instruction budget ran out".into()),
+            (count, _) => {
+                let hidden = if count > findings_shown { ", which --lines shows in full" } else { "" };
+                (BAD, format!("faulty: {}{hidden}", counted(count as u64, "finding")))
+            }
+        };
+        labelled("result", style, INDENT, &text)
+    }
+
+    /// The worst of the judgements on the expected outputs.
+    fn outputs(&self) -> (Style, String) {
+        let (mut right, mut wrong, mut stale) = (Vec::new(), Vec::new(), None);
+        for (slot, judgement) in &self.judgements {
+            match judgement {
+                Judgement::Right { sampled: None } => right.push(slot.clone()),
+                Judgement::Right { sampled: Some(count) } => {
+                    right.push(format!("{slot} (at {})", counted(*count as u64, "element")))
+                }
+                Judgement::Wrong(mismatch) => wrong.push((slot, mismatch)),
+                Judgement::Stale(flags) => stale = stale.or(Some((slot, flags))),
+            }
+        }
+        match (&wrong[..], stale, right.len()) {
+            ([(slot, mismatch), others @ ..], ..) => {
+                let also = listed(others.iter().map(|(slot, _)| slot), "and");
+                let also = if others.is_empty() { also } else { format!("; also wrong: {also}") };
+                (BAD, format!("wrong: {}{also}", describe(slot, mismatch)))
+            }
+            (_, Some((slot, flags)), _) => {
+                let flags = listed(flags, "and");
+                (
+                    UNSURE,
+                    format!(
+                        "not judged: {slot} is not what the launch file expects, but {flags} changed the job"
+                    ),
+                )
+            }
+            (.., 0) => (BOLD, "finished with no findings; no expected output was given".into()),
+            (.., count) => {
+                let verb = if count == 1 { "is" } else { "are" };
+                (GOOD, format!("right: {} {verb} as expected", listed(right, "and")))
+            }
+        }
+    }
+
+    fn costs(&self) -> String {
+        let Counters { warp_instructions, thread_instructions, divergence, lds, global } = self.counters();
+        let timing = self.outcome.timing.as_ref();
+        let executed = format!(
+            "{} warp instructions, {} thread instructions",
+            grouped(warp_instructions),
+            grouped(thread_instructions)
+        );
+        let parted = format!(
+            "SIMT efficiency {}; {} of {} diverged",
+            percent(divergence.simt_efficiency),
+            grouped(divergence.divergent_branches),
+            counted(divergence.branches, "branch")
+        );
+        let banks = format!(
+            "{} loaded, {} stored; {}, {}",
+            byte_size(lds.bytes_loaded),
+            byte_size(lds.bytes_stored),
+            counted(lds.passes(), "pass"),
+            counted(lds.conflicts(), "conflict")
+        );
+        let sectors = format!(
+            "{} loaded, {} stored; {} of their bytes used",
+            counted(global.load_sectors, "sector"),
+            grouped(global.store_sectors),
+            percent(global.used(self.machine.memory.sector_bytes))
+        );
+        let unless_idle =
+            |count: u64, text: String| Some(if count == 0 { "no loads or stores".into() } else { text });
+        let rows = [
+            ("cycles", timing.map(|timing| self.time(timing))),
+            ("warp time", timing.map(|_| self.warp_time())),
+            ("executed", Some(executed)),
+            ("divergence", Some(parted)),
+            ("LDS", unless_idle(lds.passes(), banks)),
+            ("global", unless_idle(global.sectors(), sectors)),
+        ];
+        rows.into_iter().filter_map(|(label, text)| Some(labelled(label, BOLD, INDENT, &text?))).collect()
+    }
+
+    fn time(&self, timing: &Timing) -> String {
+        let time = match self.microseconds(timing) {
+            time if time < 1e3 => format!("{time:.2} us"),
+            time if time < 1e6 => format!("{:.2} ms", time / 1e3),
+            time => format!("{:.2} s", time / 1e6),
+        };
+        let Timing { cycles, launch_cycles, bound } = *timing;
+        format!("{} ({time}), of which launch {}; bound by {bound}", grouped(cycles), grouped(launch_cycles))
+    }
+
+    fn warp_time(&self) -> String {
+        let all = activities(&self.outcome.total);
+        let total: u64 = all.iter().map(|(_, cycles)| cycles).sum();
+        let (named, rest) = all.split_at(all.len().min(NAMED_ACTIVITIES));
+        let other =
+            (!rest.is_empty()).then(|| ("other".to_owned(), rest.iter().map(|(_, cycles)| cycles).sum()));
+        let parts = named.iter().map(|(activity, cycles)| (activity.to_string(), *cycles)).chain(other);
+        parts
+            .map(|(name, cycles)| format!("{name} {}", percent(share(cycles, total))))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+pub(super) fn describe(slot: &str, mismatch: &Mismatch) -> String {
+    let Mismatch { subscripts, actual, expected, differing, compared, .. } = mismatch;
+    let verb = if *differing == 1 { "differs" } else { "differ" };
+    let count = format!("{} of {} {verb}", grouped(*differing as u64), counted(*compared as u64, "element"));
+    format!("{slot}[{subscripts}] is {actual}, not {expected}; {count}")
+}

@@ -1,0 +1,139 @@
+//! Text for a terminal: safe to print, and within its width.
+
+use clap::builder::styling::{AnsiColor, Style};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub(crate) const COLUMNS: usize = 80;
+
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+
+pub(crate) fn styled(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub(crate) fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+/// Whether `c` could move the cursor, start an escape code or reorder a line.
+pub(crate) fn steers_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line of someone else's text, made safe to print.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(steers_terminal, "\u{fffd}")
+}
+
+pub(crate) fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// Cuts or pads `text` to `width` columns.
+pub(crate) fn fit(text: &str, width: usize) -> String {
+    let mut kept = text.to_owned();
+    if text.width() > width {
+        let mut used = "...".len();
+        let fits = |c: &char| {
+            used += c.width().unwrap_or(0);
+            used <= width
+        };
+        kept = text.chars().take_while(fits).collect::<String>() + "...";
+    }
+    let padding = " ".repeat(width.saturating_sub(kept.width()));
+    kept + &padding
+}
+
+/// Fills lines of at most `width` columns with `words`. A longer word gets a line to itself.
+pub(crate) fn fill<'a>(words: impl IntoIterator<Item = &'a str>, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
+/// `label`, then `text` wrapped in a column that starts at `indent`. Ends with a newline.
+pub(crate) fn labelled(label: &str, style: Style, indent: usize, text: &str) -> String {
+    let lines = fill(printable(text).split(' '), COLUMNS - indent).join(&format!("\n{:indent$}", ""));
+    format!("{}{}{lines}\n", styled(style, label), " ".repeat(indent - label.len()))
+}
+
+/// Rows of left-aligned columns, each row after `indent`.
+pub(crate) fn table<const N: usize>(indent: &str, rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| printable(&cell))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|i| rows.iter().map(|row| row[i].width()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
+        let cells: Vec<String> = cells.map(|(cell, width)| fit(cell, width)).collect();
+        format!("{indent}{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// As in `12,345`.
+pub(crate) fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// As in `1 pass` and `2 passes`.
+pub(crate) fn counted(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ss") || noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(number))
+}
+
+/// As in `512 B` and `1.5 MiB`.
+pub(crate) fn byte_size(bytes: u64) -> String {
+    let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.iter().find(|(shift, _)| bytes >> shift > 0 && bytes >= 10_000) {
+        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64),
+        None => format!("{} B", grouped(bytes)),
+    }
+}
+
+/// A whole percentage, which says 0% and 100% only where they are exact.
+pub(crate) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        value if value > 0.0 && value < 0.5 => "<1%".into(),
+        value if value < 100.0 => format!("{:.0}%", value.min(99.0)),
+        _ => "100%".into(),
+    }
+}
+
+/// As in `a, b or c`.
+pub(crate) fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match &items[..] {
+        [rest @ .., last] if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Sizes along the axes, without the trailing ones, as in `16x16`.
+pub(crate) fn axes(sizes: [u32; 3], separator: &str) -> String {
+    let used = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
+    sizes[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join(separator)
+}
+
+/// `word` as a shell would need it typed.
+pub(crate) fn shell_word(word: &str) -> String {
+    match word.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@".contains(c)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
