@@ -1,6 +1,6 @@
 //! Operations across the lanes of a subgroup.
 
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, EnumDiscriminants, EnumString, VariantArray};
 
 use crate::{Alu, AluOp, Bits, Signature, Spaces, Type};
 
@@ -28,7 +28,9 @@ pub enum Rules {
     Intel,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
+#[strum_discriminants(name(LaneName), derive(Display, EnumString, VariantArray))]
+#[strum_discriminants(strum(serialize_all = "snake_case"))]
 pub enum LaneKind {
     /// `(value, operand)`: another lane's value. Undefined where that lane is missing or inactive.
     Shuffle(Shuffle),

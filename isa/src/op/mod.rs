@@ -11,11 +11,14 @@ pub use builtin::*;
 pub use lanes::*;
 pub use memory::*;
 use smallvec::SmallVec;
+use strum::{Display, EnumDiscriminants, EnumString, VariantArray};
 pub use sync::*;
 
 use crate::{Bits, Kernel, ParamId, VariableId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumDiscriminants)]
+#[strum_discriminants(name(OpName), derive(Display, EnumString, VariantArray))]
+#[strum_discriminants(strum(serialize_all = "snake_case"))]
 pub enum Op {
     Alu(Alu),
     Builtin(Builtin),

@@ -1,8 +1,12 @@
 //! The `.lane` text form, which `docs/lane.md` describes.
+//!
+//! A file holds kernels in the language for people, which `syntax` parses and `compile` turns into
+//! IR, and listings, which spell out the IR itself and which [`print()`] writes.
 
 mod axes;
 mod compile;
 mod cursor;
+mod listing;
 mod syntax;
 mod tokens;
 
@@ -10,6 +14,8 @@ use std::sync::Arc;
 
 pub use compile::Constant;
 use cursor::Cursor;
+pub use listing::{print, print_inst, print_terminator};
+use syntax::Entry;
 use tokens::Span;
 
 use crate::{Diagnostic, Kernel};
@@ -36,7 +42,10 @@ pub fn parse(path: &str, text: &str, defines: &[(String, String)]) -> Result<Fil
 
 impl File {
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
-        self.items.kernels.iter().map(|kernel| kernel.function.name.text.as_str())
+        self.items.kernels.iter().map(|entry| match entry {
+            Entry::Written(kernel) => kernel.function.name.text.as_str(),
+            Entry::Listed(kernel) => kernel.name.as_str(),
+        })
     }
 
     /// The constants that a definition may set.
@@ -46,7 +55,10 @@ impl File {
 
     /// Compiles the kernel at `index` in [`Self::kernel_names`].
     pub fn kernel(&self, index: usize) -> Result<Kernel> {
-        compile::kernel(&self.source, &self.items, &self.constants, &self.items.kernels[index])
+        match &self.items.kernels[index] {
+            Entry::Written(kernel) => compile::kernel(&self.source, &self.items, &self.constants, kernel),
+            Entry::Listed(kernel) => Ok(kernel.clone()),
+        }
     }
 }
 

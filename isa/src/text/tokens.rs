@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use logos::Logos;
 
+use crate::Type;
+use crate::semantics::float;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
 #[logos(skip r"[ \t\r]+")]
 #[logos(skip(r"//[^\n]*", allow_greedy = true))]
@@ -87,5 +90,19 @@ impl Number {
             _ => (text.as_str(), 10),
         };
         u64::from_str_radix(digits, radix).ok().map(Number::Integer)
+    }
+
+    /// The bits in `ty` of the number times `sign`. `None` if that is an integer type which lacks it.
+    pub fn bits(self, sign: i8, ty: Type) -> Option<u64> {
+        match self {
+            Number::Integer(magnitude) if ty.is_float() => Number::Float(magnitude as f64).bits(sign, ty),
+            Number::Integer(magnitude) => {
+                let (value, (least, greatest)) = (i128::from(magnitude) * i128::from(sign), ty.range());
+                (least..=greatest).contains(&value).then_some(value as u64 & ty.bits().mask())
+            }
+            Number::Float(magnitude) => {
+                ty.is_float().then(|| float::from_f64(ty, magnitude * f64::from(sign)))
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod examples;
+mod round_trip;
 
 use std::path::{Path, PathBuf};
 

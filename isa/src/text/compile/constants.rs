@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Compiler;
 use super::terms::{Ty, Typed};
-use crate::semantics::float;
+use crate::text::listing::float_text;
 use crate::text::syntax::{self, Declaration, Items};
 use crate::text::tokens::Kind;
 use crate::text::{Cursor, Result, Source};
@@ -25,8 +25,7 @@ impl fmt::Display for Constant {
         write!(f, "{}: {} = ", self.name, self.ty)?;
         match self.ty {
             Type::Bool => write!(f, "{}", self.bits != 0),
-            Type::F64 => write!(f, "{:?}", f64::from_bits(self.bits)),
-            ty if ty.is_float() => write!(f, "{:?}", float::to_f64(ty, self.bits) as f32),
+            ty if ty.is_float() => f.write_str(&float_text(ty, self.bits)),
             ty => write!(f, "{}", ty.integer(self.bits)),
         }
     }

@@ -141,26 +141,12 @@ impl<'a> Compiler<'a> {
 }
 
 fn literal(number: Number, sign: i8, ty: Type) -> Result<Term> {
-    let bits = match number {
-        Number::Integer(magnitude) if ty.is_integer() => {
-            let (value, (least, greatest)) = (i128::from(magnitude) * i128::from(sign), ty.range());
-            if !(least..=greatest).contains(&value) {
-                let help = format!("{ty} holds {least} to {greatest}");
-                return Err(Diagnostic::invalid(format!("{value} does not fit in {ty}")).help(help));
-            }
-            value as u64 & ty.bits().mask()
+    let help = match number.bits(sign, ty) {
+        Some(bits) if ty.is_float() && float::to_f64(ty, bits).is_infinite() => {
+            format!("infinity is `{ty}.inf`")
         }
-        Number::Integer(magnitude) => finite(magnitude as f64 * f64::from(sign), ty)?,
-        Number::Float(magnitude) => finite(magnitude * f64::from(sign), ty)?,
+        Some(bits) => return Ok(Term::scalar(ty, Operand::Const(bits))),
+        None => format!("{ty} holds {} to {}", ty.range().0, ty.range().1),
     };
-    Ok(Term::scalar(ty, Operand::Const(bits)))
-}
-
-fn finite(value: f64, ty: Type) -> Result<u64> {
-    let bits = float::from_f64(ty, value);
-    match float::to_f64(ty, bits).is_finite() {
-        true => Ok(bits),
-        false => Err(Diagnostic::invalid(format!("this is too large for {ty}"))
-            .help(format!("infinity is `{ty}.inf`"))),
-    }
+    Err(Diagnostic::invalid(format!("this number does not fit in {ty}")).help(help))
 }

@@ -10,7 +10,7 @@ use strum::VariantArray;
 pub use tree::*;
 
 use super::tokens::Kind;
-use super::{Cursor, Result, VERSION, one_of};
+use super::{Cursor, Result, VERSION, listing, one_of};
 use crate::{Diagnostic, Space, Type};
 
 const ITEMS: [&str; 3] = ["kernel", "fn", "const"];
@@ -32,11 +32,14 @@ pub fn items(cursor: &mut Cursor) -> Result<Items> {
         } else if cursor.eat("fn") {
             items.functions.insert(name.text.to_owned(), function(cursor)?);
         } else if cursor.eat("kernel") {
-            items.kernels.push(kernel(cursor)?);
+            items.kernels.push(Entry::Written(kernel(cursor)?));
+        } else if cursor.eat("listing") {
+            items.kernels.push(Entry::Listed(listing::parse(cursor)?));
         } else {
             return Err(cursor.expected(&one_of(ITEMS)).suggest(keyword, ITEMS));
         }
-        if keyword != "version" && !defined.insert((keyword, name.text)) {
+        let namespace = if keyword == "listing" { "kernel" } else { keyword };
+        if keyword != "version" && !defined.insert((namespace, name.text)) {
             return Err(cursor.source.error(name.span, format!("`{}` is defined twice", name.text)));
         }
         cursor.end_line()?;

@@ -3,13 +3,18 @@
 use rustc_hash::FxHashMap;
 
 use crate::text::tokens::{Number, Span};
-use crate::{AluOp, Space, Type};
+use crate::{AluOp, Kernel, Space, Type};
 
 #[derive(Default)]
 pub struct Items {
     pub constants: Vec<Declaration>,
     pub functions: FxHashMap<String, Function>,
-    pub kernels: Vec<KernelItem>,
+    pub kernels: Vec<Entry>,
+}
+
+pub enum Entry {
+    Written(KernelItem),
+    Listed(Kernel),
 }
 
 pub struct Name {

@@ -1,0 +1,214 @@
+//! The lines at the head of a listing: sizes, files, parameters and variables.
+
+use std::fmt::Write;
+
+use super::mnemonic;
+use super::words::{commas, name, quoted};
+use crate::text::tokens::Kind;
+use crate::text::{Cursor, Result, one_of};
+use crate::{
+    Extent, Field, Initial, Kernel, Op, Param, ParamKind, Slot, SourceFile, Space, Type, Variable, VariableId,
+};
+
+const KEYWORDS: [&str; 7] = ["language", "block", "max_threads", "lanes", "file", "param", "variable"];
+const BYTES_PER_LINE: usize = 32;
+
+pub fn print(kernel: &Kernel) -> Vec<String> {
+    let mut lines = vec![format!("language {}", kernel.language)];
+    lines.extend(kernel.workgroup_size.map(|size| format!("block {}", commas(size))));
+    lines.extend(kernel.max_threads.map(|threads| format!("max_threads {threads}")));
+    lines.extend((!kernel.widths.is_empty()).then(|| format!("lanes {}", commas(&kernel.widths))));
+    lines.extend(kernel.files.items().map(|file| format!("file {}", quoted(&file.path))));
+    lines.extend(kernel.params.items().map(print_param));
+    lines.extend(kernel.variables.items().map(print_variable));
+    lines
+}
+
+/// Adds one line of the head to `kernel`.
+pub fn parse(cursor: &mut Cursor, kernel: &mut Kernel) -> Result<()> {
+    let word = cursor.peek().text;
+    match KEYWORDS.into_iter().find(|keyword| cursor.eat(keyword)) {
+        Some("language") => kernel.language = cursor.choice()?,
+        Some("block") => {
+            let sizes = cursor.several(Cursor::integer)?.try_into();
+            kernel.workgroup_size =
+                Some(sizes.map_err(|_| cursor.source.error(cursor.last(), "`block` takes three sizes"))?);
+        }
+        Some("max_threads") => kernel.max_threads = Some(cursor.integer()?),
+        Some("lanes") => kernel.widths = cursor.several(Cursor::integer)?,
+        Some("file") => _ = kernel.files.push(SourceFile { path: cursor.name()?, text: None }),
+        Some("param") => _ = kernel.params.push(parse_param(cursor)?),
+        Some(_) => _ = kernel.variables.push(parse_variable(cursor)?),
+        None => {
+            let error = cursor.expected("a declaration or a label such as `b0:`");
+            return Err(error
+                .help(format!("a declaration starts with {}", one_of(KEYWORDS)))
+                .suggest(word, KEYWORDS));
+        }
+    }
+    Ok(())
+}
+
+/// ` word(...)`, with each item on a line of its own.
+fn column(word: &str, items: impl Iterator<Item = String>) -> String {
+    let lines: String = items.map(|item| format!("\n        {item},")).collect();
+    if lines.is_empty() { format!(" {word}()") } else { format!(" {word}({lines}\n    )") }
+}
+
+/// `global u32[]`, or `global []` where the elements are not known.
+fn print_memory(space: Space, element: Option<Type>) -> String {
+    format!("{space} {}[]", element.map(|ty| ty.to_string()).unwrap_or_default())
+}
+
+fn parse_memory(cursor: &mut Cursor) -> Result<(Space, Option<Type>)> {
+    let memory = (cursor.choice()?, (!cursor.at("[")).then(|| cursor.choice()).transpose()?);
+    cursor.expect("[")?;
+    cursor.expect("]")?;
+    Ok(memory)
+}
+
+fn print_param(param: &Param) -> String {
+    let mut line = format!("param {}: ", name(&param.name));
+    line += &match &param.kind {
+        ParamKind::Scalar(ty) => ty.to_string(),
+        ParamKind::Untyped(bits) => bits.to_string(),
+        ParamKind::Buffer { space, element } => print_memory(*space, *element),
+        ParamKind::Shared => print_memory(Space::Shared, None),
+        ParamKind::Block { bytes, fields } => {
+            let field = |field: &Field| format!("{}: {} at {}", name(&field.name), field.ty, field.offset);
+            format!("bytes({bytes}){}", column("fields", fields.iter().map(field)))
+        }
+    };
+    match param.slot {
+        Slot::Position => {}
+        Slot::Binding { set, binding } => line += &format!(" binding({set}, {binding})"),
+        Slot::Push => line += " push",
+    }
+    if !param.aliases.is_empty() {
+        line += &format!(" aliases({})", commas(param.aliases.iter().map(|alias| name(alias))));
+    }
+    line
+}
+
+fn parse_param(cursor: &mut Cursor) -> Result<Param> {
+    let name = cursor.name()?;
+    cursor.expect(":")?;
+    let kind = parse_kind(cursor)?;
+    let slot = if cursor.eat("binding") {
+        let (set, binding) = cursor.parenthesised(|cursor| pair(cursor, ","))?;
+        Slot::Binding { set, binding }
+    } else if cursor.eat("push") {
+        Slot::Push
+    } else {
+        Slot::Position
+    };
+    Ok(Param { name, kind, slot, aliases: cursor.labelled("aliases", Cursor::name)?.unwrap_or_default() })
+}
+
+fn pair(cursor: &mut Cursor, separator: &str) -> Result<(u32, u32)> {
+    let first = cursor.integer()?;
+    cursor.expect(separator)?;
+    Ok((first, cursor.integer()?))
+}
+
+fn parse_kind(cursor: &mut Cursor) -> Result<ParamKind> {
+    let word = cursor.peek().text;
+    if word.parse::<Space>().is_ok() {
+        return Ok(match parse_memory(cursor)? {
+            (Space::Shared, _) => ParamKind::Shared,
+            (space, element) => ParamKind::Buffer { space, element },
+        });
+    }
+    if cursor.eat("bytes") {
+        let bytes = cursor.parenthesised(Cursor::integer)?;
+        return Ok(ParamKind::Block {
+            bytes,
+            fields: cursor.labelled("fields", parse_field)?.unwrap_or_default(),
+        });
+    }
+    let scalar = word.parse().map(ParamKind::Scalar).or_else(|_| word.parse().map(ParamKind::Untyped));
+    let scalar = scalar.map_err(|_| cursor.expected("a type such as `u32`, `b64` or `global f32[]`"))?;
+    cursor.advance();
+    Ok(scalar)
+}
+
+fn parse_field(cursor: &mut Cursor) -> Result<Field> {
+    let name = cursor.name()?;
+    cursor.expect(":")?;
+    let ty = cursor.choice()?;
+    cursor.expect("at")?;
+    Ok(Field { name, ty, offset: cursor.integer()? })
+}
+
+fn print_variable(variable: &Variable) -> String {
+    let mut line =
+        format!("variable {}: {}", name(&variable.name), print_memory(variable.space, variable.element));
+    if let Some(bytes) = &variable.bytes {
+        line += &format!(" bytes({})", print_extent(bytes));
+    }
+    line += &format!(" align({})", variable.align);
+    if let Some(Initial { bytes, pointers }) = &variable.initial {
+        line += &column("initial", bytes.chunks(BYTES_PER_LINE).map(print_bytes));
+        if !pointers.is_empty() {
+            line += &column(
+                "pointers",
+                pointers.iter().map(|(offset, target)| format!("{offset} -> {}", target.0)),
+            );
+        }
+    }
+    line
+}
+
+fn parse_variable(cursor: &mut Cursor) -> Result<Variable> {
+    let name = cursor.name()?;
+    cursor.expect(":")?;
+    let (space, element) = parse_memory(cursor)?;
+    let bytes = cursor.eat("bytes").then(|| cursor.parenthesised(parse_extent)).transpose()?;
+    cursor.expect("align")?;
+    let align = cursor.parenthesised(Cursor::integer)?;
+    let mut initial = cursor
+        .labelled("initial", parse_bytes)?
+        .map(|lines| Initial { bytes: lines.concat(), pointers: Vec::new() });
+    if let Some(initial) = &mut initial {
+        let pointer =
+            |cursor: &mut Cursor| pair(cursor, "->").map(|(offset, target)| (offset, VariableId(target)));
+        initial.pointers = cursor.labelled("pointers", pointer)?.unwrap_or_default();
+    }
+    Ok(Variable { name, space, bytes, align, element, initial })
+}
+
+fn print_bytes(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    bytes.iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+    text + "\""
+}
+
+fn parse_bytes(cursor: &mut Cursor) -> Result<Vec<u8>> {
+    let token = cursor.take(Kind::Quoted, "bytes in quotes")?;
+    let byte = |pair: &[u8]| match *pair {
+        [high, low] => Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8),
+        _ => None,
+    };
+    let bytes: Option<_> = token.text.as_bytes()[1..token.text.len() - 1].chunks(2).map(byte).collect();
+    bytes.ok_or_else(|| cursor.source.error(token.span, "each byte is two hexadecimal digits"))
+}
+
+fn print_extent(extent: &Extent) -> String {
+    match extent {
+        Extent::Const(value) => value.to_string(),
+        Extent::Builtin(builtin) => Op::Builtin(*builtin).to_string(),
+        Extent::Alu(alu, args) => format!("{}({})", Op::Alu(*alu), commas(args.iter().map(print_extent))),
+    }
+}
+
+fn parse_extent(cursor: &mut Cursor) -> Result<Extent> {
+    let start = cursor.peek();
+    if start.kind == Kind::Number {
+        return cursor.integer().map(Extent::Const);
+    }
+    match mnemonic::parse(cursor)? {
+        Op::Builtin(builtin) => Ok(Extent::Builtin(builtin)),
+        Op::Alu(alu) => Ok(Extent::Alu(alu, cursor.nested(|cursor| cursor.list("()", parse_extent))?)),
+        other => Err(cursor.source.error(start.span, format!("a size cannot use `{other}`"))),
+    }
+}

@@ -1,0 +1,254 @@
+//! How an operation is spelt: its name, then modifiers in a fixed order, as in `add.f32.zero.flush`.
+//!
+//! A modifier at its usual value is left out. An offset, a parameter and a variable are operands.
+
+use std::fmt::{self, Display, Formatter};
+use std::str::FromStr;
+
+use strum::{IntoEnumIterator, VariantArray};
+
+use crate::text::tokens::Kind;
+use crate::text::{Cursor, Result};
+use crate::{
+    Access, Alu, AluOp, Atomic, Barrier, Builtin, Fence, Fold, LaneKind, LaneName, LaneOp, Layout, Math, Op,
+    OpName, Rounding, Rules, Sync, Type,
+};
+
+struct Writer<'f, 'w>(&'f mut Formatter<'w>);
+
+impl Writer<'_, '_> {
+    fn words(&mut self, words: &[&dyn Display]) -> fmt::Result {
+        words.iter().try_for_each(|word| write!(self.0, ".{word}"))
+    }
+
+    fn word_if(&mut self, present: bool, word: impl Display) -> fmt::Result {
+        if present { self.words(&[&word]) } else { Ok(()) }
+    }
+
+    fn number(&mut self, word: &str, value: impl Into<Option<u32>>, usual: Option<u32>) -> fmt::Result {
+        match value.into() {
+            Some(value) if Some(value) != usual => write!(self.0, ".{word}({value})"),
+            _ => Ok(()),
+        }
+    }
+
+    fn flags(&mut self, flags: impl bitflags::Flags) -> fmt::Result {
+        flags.iter_names().try_for_each(|(name, _)| self.words(&[&name.to_lowercase()]))
+    }
+
+    fn alu(&mut self, Alu { op, ty, rounding, flags }: Alu) -> fmt::Result {
+        match op {
+            AluOp::Math(function) => write!(self.0, "{function}.{ty}"),
+            AluOp::Convert(other) | AluOp::Dot4(other) => write!(self.0, "{op}.{ty}.{other}"),
+            _ => write!(self.0, "{op}.{ty}"),
+        }?;
+        self.word_if(rounding != Rounding::default(), rounding)?;
+        self.flags(flags)
+    }
+
+    fn access(&mut self, access: Access) -> fmt::Result {
+        self.words(&[&access.space, &access.element])?;
+        self.number("count", u32::from(access.count), Some(1))?;
+        self.number("align", u32::from(access.align), Some(access.element.bytes()))?;
+        self.word_if(access.layout == Layout::Striped, "striped")?;
+        match access.sync {
+            Sync::Atomic(order, scope) => self.words(&[&order, &scope]),
+            sync => self.word_if(sync == Sync::Volatile, "volatile"),
+        }?;
+        self.word_if(access.uncached, "uncached")
+    }
+
+    fn lanes(&mut self, LaneOp { kind, ty, members, rules }: LaneOp) -> fmt::Result {
+        use LaneKind::*;
+        self.words(&[&LaneName::from(kind)])?;
+        match kind {
+            Shuffle(mode) => self.words(&[&mode]),
+            Shfl(mode) => self.words(&[&mode]),
+            Rotate { cluster } => self.number("cluster", cluster, None),
+            Ballot { words } | Match { words } => self.number("words", u32::from(words), Some(1)),
+            Fold(fold) => {
+                self.words(&[&fold.reach, &fold.combine])?;
+                self.number("cluster", fold.cluster, None)?;
+                self.number("stride", fold.stride, Some(1))
+            }
+            Barrier(spaces) => self.flags(spaces),
+            WindowDown | WindowUp | BroadcastFirst | Elect | All | Any | AllEqual => Ok(()),
+        }?;
+        self.word_if(ty != Type::Bool, ty)?;
+        self.word_if(members, "members")?;
+        self.word_if(rules != Rules::default(), rules)
+    }
+
+    fn op(&mut self, op: Op) -> fmt::Result {
+        if !matches!(op, Op::Alu(_) | Op::Builtin(_)) {
+            write!(self.0, "{}", OpName::from(op))?;
+        }
+        match op {
+            Op::Alu(alu) => self.alu(alu),
+            Op::Builtin(builtin) => {
+                write!(self.0, "{builtin}")?;
+                builtin.axis().map_or(Ok(()), |axis| self.words(&[&axis]))
+            }
+            Op::Param(_) | Op::ParamBytes(_) | Op::Address(_) | Op::Clock => Ok(()),
+            Op::Load(access) | Op::Store(access) => self.access(access),
+            Op::Atomic(Atomic { op, ty, space, order, scope, .. }) => {
+                self.words(&[&op, &space, &ty, &order, &scope])
+            }
+            Op::Fence(Fence { order, scope, spaces }) => {
+                self.words(&[&order, &scope])?;
+                self.flags(spaces)
+            }
+            Op::Barrier(Barrier { action, named, spaces }) => {
+                self.words(&[&action])?;
+                self.word_if(named, "named")?;
+                self.flags(spaces)
+            }
+            Op::Lanes(op) => self.lanes(op),
+        }
+    }
+}
+
+impl Display for Op {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Writer(f).op(*self)
+    }
+}
+
+/// An operation whose offset, parameter or variable is still zero.
+pub fn parse(cursor: &mut Cursor) -> Result<Op> {
+    let mut reader = Reader(cursor);
+    let op = reader.op()?;
+    if cursor.eat(".") {
+        let message = format!("`{op}` cannot be followed by `.{}`", cursor.peek().text.trim());
+        return Err(cursor.source.error(cursor.peek().span, message));
+    }
+    Ok(op)
+}
+
+struct Reader<'c, 'a>(&'c mut Cursor<'a>);
+
+impl Reader<'_, '_> {
+    fn word<T: FromStr + Display + VariantArray>(&mut self) -> Result<T> {
+        self.0.expect(".")?;
+        self.0.choice()
+    }
+
+    /// Takes the next modifier if `read` understands it.
+    fn next_if<T>(&mut self, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        let found = read(self.0.ahead(1).text).filter(|_| self.0.eat("."))?;
+        self.0.advance();
+        Some(found)
+    }
+
+    fn optional<T: FromStr>(&mut self) -> Option<T> {
+        self.next_if(|word| word.parse().ok())
+    }
+
+    fn has(&mut self, word: &str) -> bool {
+        self.next_if(|next| (next == word).then_some(())).is_some()
+    }
+
+    fn number<T: TryFrom<u64>>(&mut self, word: &str) -> Result<Option<T>> {
+        self.has(word).then(|| self.0.parenthesised(Cursor::integer)).transpose()
+    }
+
+    fn flags<F: bitflags::Flags>(&mut self) -> F {
+        std::iter::from_fn(|| self.next_if(|word| F::from_name(&word.to_uppercase())))
+            .fold(F::empty(), F::union)
+    }
+
+    fn op(&mut self) -> Result<Op> {
+        let before = self.0.peek();
+        let name = self.0.take(Kind::Word, "an operation")?.text;
+        Ok(match name.parse().unwrap_or(OpName::Alu) {
+            OpName::Alu | OpName::Builtin => {
+                return self.pure(name)?.ok_or_else(|| {
+                    let error = self.0.source.error(before.span, format!("there is no operation `{name}`"));
+                    error.suggest(name, names())
+                });
+            }
+            OpName::Param => Op::Param(Default::default()),
+            OpName::ParamBytes => Op::ParamBytes(Default::default()),
+            OpName::Address => Op::Address(Default::default()),
+            OpName::Clock => Op::Clock,
+            OpName::Load => Op::Load(self.access()?),
+            OpName::Store => Op::Store(self.access()?),
+            OpName::Atomic => {
+                let (op, space, ty) = (self.word()?, self.word()?, self.word()?);
+                Op::Atomic(Atomic { op, space, ty, order: self.word()?, scope: self.word()?, offset: 0 })
+            }
+            OpName::Fence => {
+                Op::Fence(Fence { order: self.word()?, scope: self.word()?, spaces: self.flags() })
+            }
+            OpName::Barrier => {
+                Op::Barrier(Barrier { action: self.word()?, named: self.has("named"), spaces: self.flags() })
+            }
+            OpName::Lanes => Op::Lanes(self.lanes()?),
+        })
+    }
+
+    /// A built-in or an arithmetic operation, which go by their own names.
+    fn pure(&mut self, name: &str) -> Result<Option<Op>> {
+        if let Ok(builtin) = name.parse::<Builtin>() {
+            return Ok(Some(
+                if builtin.axis().is_some() { builtin.along(self.word()?) } else { builtin }.into(),
+            ));
+        }
+        let Ok(mut op) = name.parse().map(AluOp::Math).or_else(|_| name.parse()) else { return Ok(None) };
+        let ty = self.word()?;
+        if let AluOp::Convert(other) | AluOp::Dot4(other) = &mut op {
+            *other = self.word()?;
+        }
+        Ok(Some(Alu { op, ty, rounding: self.optional().unwrap_or_default(), flags: self.flags() }.into()))
+    }
+
+    fn access(&mut self) -> Result<Access> {
+        let plain = Access::of(self.word()?, self.word()?);
+        Ok(Access {
+            count: self.number("count")?.unwrap_or(plain.count),
+            align: self.number("align")?.unwrap_or(plain.align),
+            layout: if self.has("striped") { Layout::Striped } else { plain.layout },
+            sync: match self.optional() {
+                Some(order) => Sync::Atomic(order, self.word()?),
+                None if self.has("volatile") => Sync::Volatile,
+                None => plain.sync,
+            },
+            uncached: self.has("uncached"),
+            ..plain
+        })
+    }
+
+    fn lanes(&mut self) -> Result<LaneOp> {
+        let kind = match self.word()? {
+            LaneName::Shuffle => LaneKind::Shuffle(self.word()?),
+            LaneName::Rotate => LaneKind::Rotate { cluster: self.number("cluster")? },
+            LaneName::WindowDown => LaneKind::WindowDown,
+            LaneName::WindowUp => LaneKind::WindowUp,
+            LaneName::Shfl => LaneKind::Shfl(self.word()?),
+            LaneName::BroadcastFirst => LaneKind::BroadcastFirst,
+            LaneName::Elect => LaneKind::Elect,
+            LaneName::All => LaneKind::All,
+            LaneName::Any => LaneKind::Any,
+            LaneName::AllEqual => LaneKind::AllEqual,
+            LaneName::Ballot => LaneKind::Ballot { words: self.number("words")?.unwrap_or(1) },
+            LaneName::Match => LaneKind::Match { words: self.number("words")?.unwrap_or(1) },
+            LaneName::Fold => LaneKind::Fold(Fold {
+                reach: self.word()?,
+                combine: self.word()?,
+                cluster: self.number("cluster")?,
+                stride: self.number("stride")?.unwrap_or(1),
+            }),
+            LaneName::Barrier => LaneKind::Barrier(self.flags()),
+        };
+        let ty = self.optional().unwrap_or(Type::Bool);
+        Ok(LaneOp { kind, ty, members: self.has("members"), rules: self.optional().unwrap_or_default() })
+    }
+}
+
+/// The words that an operation may start with.
+fn names() -> impl Iterator<Item = String> {
+    (AluOp::iter().map(|op| op.to_string()))
+        .chain(Math::VARIANTS.iter().map(Math::to_string))
+        .chain(Builtin::iter().map(|builtin| builtin.to_string()))
+        .chain(OpName::VARIANTS.iter().map(OpName::to_string))
+}

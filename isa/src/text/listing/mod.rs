@@ -1,0 +1,14 @@
+//! The printed form of a kernel: its blocks and SSA values, exactly.
+//!
+//! `parse` reads what `print` writes. The other files hold both directions of one part each.
+
+mod interface;
+mod mnemonic;
+mod operand;
+mod parse;
+mod print;
+mod words;
+
+pub use operand::float_text;
+pub use parse::parse;
+pub use print::{print, print_inst, print_terminator};

@@ -1,0 +1,232 @@
+//! Parsing a printed kernel gives that kernel.
+
+use lanesim_isa::*;
+use strum::{IntoEnumIterator, VariantArray};
+
+use crate::{compile, lane_files};
+
+fn assert_round_trips(kernel: &Kernel) {
+    let printed = text::print(kernel);
+    let mut expected = kernel.clone();
+    expected.renumber_values();
+    expected.files.items_mut().for_each(|file| file.text = None);
+    let parsed = compile("printed.lane", &printed, &[]).remove(0).into_inner();
+    for (parsed, expected) in parsed.instructions().zip(expected.instructions()) {
+        assert_eq!(parsed, expected);
+    }
+    assert!(parsed == expected, "{printed}\ncame back as\n{}", text::print(&parsed));
+}
+
+#[test]
+fn random_programs() {
+    (0..300).for_each(|seed| assert_round_trips(&lanesim_oracle::random(seed).kernel));
+}
+
+#[test]
+fn written_kernels() {
+    for (name, source) in [lane_files("tests/text/cases"), lane_files("../kernels")].concat() {
+        compile(&name, &source, &[]).iter().for_each(|kernel| assert_round_trips(kernel));
+    }
+}
+
+fn empty_kernel() -> Kernel {
+    let input = SourceFile { path: "input".to_owned(), text: None };
+    Kernel { widths: vec![32], ..Kernel::new("k", Language::Ptx, input) }
+}
+
+/// Every combination of one item from each list.
+macro_rules! product {
+    ($body:expr;) => { vec![$body] };
+    ($body:expr; $name:ident in $items:expr $(, $($rest:tt)*)?) => {
+        $items.iter().flat_map(|&$name| product!($body; $($($rest)*)?)).collect::<Vec<_>>()
+    };
+}
+
+const BOTH: [bool; 2] = [false, true];
+
+fn every_set<F: bitflags::Flags<Bits = u8>>() -> Vec<F> {
+    (0..=u8::MAX).filter_map(F::from_bits).collect()
+}
+
+fn alu_ops() -> Vec<Op> {
+    let mut ops: Vec<AluOp> = AluOp::iter().collect();
+    ops.extend(product!(op(ty); op in [AluOp::Convert, AluOp::Dot4], ty in Type::VARIANTS));
+    ops.extend(product!(AluOp::Math(function); function in Math::VARIANTS));
+    let mut alus = product!(op.of(ty); op in ops, ty in Type::VARIANTS);
+    alus.extend(product!(Alu { op, ty: Type::F32, rounding, flags };
+        op in [AluOp::Add, AluOp::Convert(Type::F64), AluOp::Math(Math::Exp2)],
+        rounding in Rounding::VARIANTS, flags in every_set::<Flags>()));
+    alus.into_iter().map(Op::Alu).collect()
+}
+
+fn memory_ops() -> Vec<Op> {
+    let mut syncs = product!(Sync::Atomic(order, scope); order in Order::VARIANTS, scope in Scope::VARIANTS);
+    syncs.extend([Sync::Plain, Sync::Volatile]);
+    let mut accesses = product!(Access { count, align, offset, ..Access::of(space, element) };
+        space in Space::VARIANTS, element in Type::VARIANTS, count in [1, 3, 16], align in [4, 128],
+        offset in [0, i32::MIN, i32::MAX]);
+    accesses.extend(product!(Access { layout, sync, uncached, ..Access::of(Space::Global, Type::U8) };
+        layout in [Layout::Consecutive, Layout::Striped], sync in syncs, uncached in BOTH));
+    let mut ops = product!(op(access); op in [Op::Load, Op::Store], access in accesses);
+    ops.extend(product!(Op::Atomic(Atomic { op, ty, space, offset: -8, order, scope });
+        op in AtomicOp::VARIANTS, ty in [Type::I64, Type::F32], space in Space::VARIANTS,
+        order in Order::VARIANTS, scope in Scope::VARIANTS));
+    ops
+}
+
+fn lane_ops() -> Vec<Op> {
+    use LaneKind::*;
+    let clusters = [None, Some(1), Some(48)];
+    let kinds = [
+        vec![WindowDown, WindowUp, BroadcastFirst, Elect, All, Any, AllEqual],
+        product!(Shuffle(mode); mode in lanesim_isa::Shuffle::VARIANTS),
+        product!(Shfl(mode); mode in ShflMode::VARIANTS),
+        product!(Rotate { cluster }; cluster in clusters),
+        product!([Ballot { words }, Match { words }]; words in [1, 2, 3, 4]).concat(),
+        product!(Barrier(spaces); spaces in every_set::<Spaces>()),
+        product!(Fold(lanesim_isa::Fold { combine, reach, cluster, stride });
+            combine in Combine::VARIANTS, reach in Reach::VARIANTS, cluster in clusters, stride in [1, 4]),
+    ]
+    .concat();
+    assert!(LaneName::VARIANTS.iter().all(|&name| kinds.iter().any(|kind| LaneName::from(kind) == name)));
+    product!(Op::Lanes(LaneOp { kind, ty, members, rules });
+        kind in kinds, ty in [Type::Bool, Type::I8, Type::F32, Type::F64], members in BOTH, rules in Rules::VARIANTS)
+}
+
+fn other_ops() -> Vec<Op> {
+    use Builtin::*;
+    let spaces = every_set::<Spaces>();
+    [
+        vec![Op::Clock, Op::Param(ParamId(0)), Op::ParamBytes(ParamId(0)), Op::Address(VariableId(0))],
+        Builtin::iter().map(Op::Builtin).collect(),
+        product!(id(axis).into(); id in [LocalId, GroupId, GroupSize, GroupCount], axis in Axis::VARIANTS),
+        product!(Op::Fence(Fence { order, scope, spaces });
+            order in Order::VARIANTS, scope in Scope::VARIANTS, spaces in spaces),
+        product!(Op::Barrier(Barrier { action, named, spaces });
+            action in BarrierAction::VARIANTS, named in BOTH, spaces in spaces),
+    ]
+    .concat()
+}
+
+#[test]
+fn every_operation() {
+    let ops = [alu_ops(), memory_ops(), lane_ops(), other_ops()].concat();
+    assert!(OpName::VARIANTS.iter().all(|&name| ops.iter().any(|op| OpName::from(op) == name)));
+    let mut builder = Builder::new(odd_interface());
+    let mut state = 1u64;
+    let mut constants = |sizes: &[Bits]| -> Operands {
+        let constant = |bits: &Bits| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            Operand::Const((state as i64 >> (state >> 20 & 63)) as u64 & bits.mask())
+        };
+        sizes.iter().map(constant).collect()
+    };
+    for (index, op) in ops.into_iter().enumerate() {
+        let Some(signature) = op.signature(&builder.kernel) else { continue };
+        let guard =
+            Guard { condition: Operand::Undef, when: index % 2 == 0, old: constants(&signature.results) };
+        builder.emit_guarded(op, &constants(&signature.args), (index % 3 == 0).then_some(guard));
+    }
+    assert_round_trips(&builder.finish());
+}
+
+#[test]
+fn floats_at_the_edges() {
+    let mut builder = Builder::new(empty_kernel());
+    for (ty, fraction_bits) in [(Type::F16, 10), (Type::Bf16, 7), (Type::F32, 23), (Type::F64, 52)] {
+        let width = ty.bits().count();
+        for sign_and_exponent in 0..1u64 << (width - fraction_bits) {
+            let fractions = [0, 1, (1 << fraction_bits) - 1];
+            let args =
+                fractions.map(|fraction| Operand::Const(sign_and_exponent << fraction_bits | fraction));
+            builder.emit(AluOp::Mad.of(ty), &args);
+        }
+    }
+    assert_round_trips(&builder.finish());
+}
+
+const ODD_NAMES: [&str; 12] = [
+    "",
+    "twin",
+    "twin",
+    "7",
+    "if",
+    "a b",
+    "shape.rows[2]",
+    "\"\\",
+    "line\nbreak\r\0",
+    "// λ",
+    "\\u{41}",
+    "(}",
+];
+
+fn odd_interface() -> Kernel {
+    let mut kernel = Kernel { workgroup_size: Some([4, 2, 3]), max_threads: Some(96), ..empty_kernel() };
+    let names = || ODD_NAMES.into_iter().map(str::to_owned);
+    let fields = names().map(|name| Field { name, offset: 8, ty: Type::Bf16x2 }).collect();
+    let kinds = [
+        ParamKind::Buffer { space: Space::Global, element: None },
+        ParamKind::Buffer { space: Space::Constant, element: Some(Type::F16) },
+        ParamKind::Scalar(Type::Bool),
+        ParamKind::Untyped(Bits::B64),
+        ParamKind::Shared,
+        ParamKind::Block { bytes: 12, fields },
+        ParamKind::Block { bytes: 0, fields: Vec::new() },
+    ];
+    let slots = [Slot::Position, Slot::Push, Slot::Binding { set: 1, binding: u32::MAX }];
+    let rows = Extent::Alu(
+        AluOp::Mul.of(Type::U32),
+        vec![Extent::Builtin(Builtin::GroupSize(Axis::Y)), Extent::Const(4)],
+    );
+    let table =
+        Initial { bytes: (0..=255).collect(), pointers: vec![(8, VariableId(4)), (240, VariableId(0))] };
+    let memories = [
+        (Space::Constant, Some(Extent::Const(u64::MAX)), Some(table)),
+        (Space::Shared, None, None),
+        (Space::Shared, Some(rows), Some(Initial::default())),
+        (Space::Private, Some(Extent::Const(0)), None),
+    ];
+    for (index, name) in names().enumerate() {
+        let (kind, slot) = (kinds[index % kinds.len()].clone(), slots[index % slots.len()]);
+        kernel.params.push(Param { name: name.clone(), aliases: names().take(index).collect(), slot, kind });
+        let (space, bytes, initial) = memories[index % memories.len()].clone();
+        let element = (index % 3 == 0).then_some(Type::I8);
+        kernel.variables.push(Variable {
+            name: name.clone(),
+            space,
+            bytes,
+            align: 1 << index,
+            element,
+            initial,
+        });
+        kernel.files.push(SourceFile { path: name.clone(), text: Some(name.into()) });
+    }
+    kernel
+}
+
+#[test]
+fn odd_names_and_every_kind_of_declaration() {
+    for (index, name) in ODD_NAMES.into_iter().enumerate() {
+        let language = Language::VARIANTS[index % Language::VARIANTS.len()];
+        let mut builder = Builder::new(Kernel { name: name.to_owned(), language, ..odd_interface() });
+        for id in 0..ODD_NAMES.len() as u32 {
+            builder.site = Site { file: FileId(id), line: (id + index as u32) % 3 };
+            builder.emit(Op::Param(ParamId(id)), &[]);
+            builder.emit(Op::Address(VariableId(id)), &[]);
+        }
+        let [first, second] = [builder.block(), builder.block()];
+        builder.end(Transfer::Switch(Operand::Undef, vec![u32::MAX, 0]), &[first, second, first]);
+        builder.enter(first);
+        builder.end(Transfer::Switch(3.into(), Vec::new()), &[second]);
+        builder.enter(second);
+        builder.join_at(first);
+        builder.end(Transfer::Trap, &[]);
+        assert_round_trips(&builder.finish());
+    }
+}
+
+#[test]
+fn a_listing_is_aligned_and_quotes_its_source() {
+    let kernels = compile("reduce.lane", &crate::read("../kernels/reduce.lane"), &[]);
+    insta::assert_snapshot!(text::print(&kernels[0]));
+}
