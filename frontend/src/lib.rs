@@ -6,7 +6,9 @@
 mod lane;
 mod load;
 mod module;
+mod names;
 mod ptx;
+mod spirv;
 
 pub use load::load;
 pub use module::{Constant, Entry, Module, Options};

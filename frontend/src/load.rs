@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lanesim_isa::Diagnostic;
 
-use crate::{Module, Options, lane, ptx};
+use crate::{Module, Options, lane, ptx, spirv};
 
 /// Parses `bytes`, the content of `path`, by the file's extension.
 pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>, Diagnostic> {
@@ -13,8 +13,9 @@ pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Modu
     match extension.as_str() {
         "lane" => lane::parse(&name, text(&name, bytes)?, options),
         "ptx" => ptx::parse(&name, text(&name, bytes)?),
+        "spv" => spirv::parse(&name, bytes, options),
         _ => Err(Diagnostic::invalid(format!("cannot tell the language of `{name}`"))
-            .help("a kernel file ends in .lane or .ptx")),
+            .help("a kernel file ends in .lane, .ptx or .spv")),
     }
 }
 

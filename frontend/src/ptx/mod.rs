@@ -5,13 +5,12 @@
 
 mod import;
 mod instructions;
-mod names;
 mod source;
 mod syntax;
 
 use lanesim_isa::{Diagnostic, Kernel};
 
-use crate::{Entry, Module};
+use crate::{Entry, Module, names};
 use source::Source;
 use syntax::Outline;
 

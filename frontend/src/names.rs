@@ -10,6 +10,14 @@ pub fn function(symbol: &str) -> String {
     symbol.starts_with("_Z").then(demangled).flatten().unwrap_or_else(|| symbol.to_owned())
 }
 
+/// A SYCL kernel is named after a type, often a class that is declared in the function that submits it.
+pub fn kernel(symbol: &str) -> String {
+    let name = function(symbol);
+    let Some(class) = name.strip_prefix("typeinfo name for ") else { return name };
+    let is_plain = |last: &str| last.chars().all(|c| c.is_alphanumeric() || c == '_');
+    class.rsplit("::").next().filter(|last| is_plain(last)).unwrap_or(class).to_owned()
+}
+
 /// Without the function or namespace that it is declared in.
 pub fn variable(symbol: &str) -> String {
     let name = function(symbol);

@@ -1,0 +1,140 @@
+//! Atomics, fences and barriers.
+
+use lanesim_isa::{
+    self as isa, Atomic, AtomicOp, Barrier, Fence, LaneKind, LaneOp, Order, Rules, Scope, Spaces, Type,
+};
+use spirv::{MemorySemantics, Op};
+
+use super::values::Form;
+use super::{Expression, Importer};
+use crate::spirv::binary::Words;
+use crate::spirv::emitter::{Like, Scalar};
+use crate::spirv::{Id, Result, unsupported};
+
+fn scope(number: u64) -> Scope {
+    match spirv::Scope::from_u32(number as u32) {
+        Some(spirv::Scope::Invocation) => Scope::Thread,
+        Some(spirv::Scope::Subgroup) => Scope::Subgroup,
+        Some(spirv::Scope::Workgroup) => Scope::Workgroup,
+        _ => Scope::Device,
+    }
+}
+
+impl Importer<'_> {
+    /// The threads that take part in a collective: a subgroup or a workgroup.
+    pub(super) fn execution_scope(&self, id: Id) -> Result<Scope> {
+        match scope(self.constant(id, "an execution scope")?) {
+            scope @ (Scope::Subgroup | Scope::Workgroup) => Ok(scope),
+            scope => Err(unsupported(format!("group operations at {scope} scope"))),
+        }
+    }
+
+    /// Reads `(scope, semantics)`. Where a kernel picks them at run time, the strongest stand in.
+    fn ordering(&self, operands: Words) -> Result<Fence> {
+        use MemorySemantics as Mask;
+        let known = |index| self.scalar(operands.at(index)?).map(|scalar| scalar.operand.constant());
+        let mask = known(1)?.map_or(Mask::all(), |bits| Mask::from_bits_truncate(bits as u32));
+        let order = match (mask.contains(Mask::ACQUIRE), mask.contains(Mask::RELEASE)) {
+            _ if mask.contains(Mask::SEQUENTIALLY_CONSISTENT) => Order::SeqCst,
+            _ if mask.contains(Mask::ACQUIRE_RELEASE) => Order::AcqRel,
+            (true, true) => Order::AcqRel,
+            (true, false) => Order::Acquire,
+            (false, true) => Order::Release,
+            (false, false) => Order::Relaxed,
+        };
+        let mut spaces = Spaces::empty();
+        spaces.set(Spaces::SHARED, mask.contains(Mask::WORKGROUP_MEMORY));
+        spaces.set(Spaces::GLOBAL, mask.intersects(Mask::UNIFORM_MEMORY | Mask::CROSS_WORKGROUP_MEMORY));
+        Ok(Fence { order, scope: known(0)?.map_or(Scope::Device, scope), spaces })
+    }
+
+    pub(super) fn memory_barrier(&self, operands: Words) -> Result<()> {
+        self.fence(self.ordering(operands)?);
+        Ok(())
+    }
+
+    fn fence(&self, fence: Fence) {
+        if fence.order != Order::Relaxed && !fence.spaces.is_empty() {
+            self.emit.op(isa::Op::Fence(fence), &[], Type::Bool);
+        }
+    }
+
+    pub(super) fn control_barrier(&self, operands: Words) -> Result<()> {
+        let (group, fence) = (self.execution_scope(operands.at(0)?)?, self.ordering(operands.after(1))?);
+        // The barrier orders its own group's accesses. Fences around it reach further.
+        let beyond = match fence.scope {
+            scope if scope <= group => Spaces::empty(),
+            _ if group == Scope::Workgroup => fence.spaces & Spaces::GLOBAL,
+            _ => fence.spaces,
+        };
+        let half = |order: Order, other: Order| {
+            if fence.order != other && fence.order != Order::Relaxed {
+                self.fence(Fence { order, spaces: beyond, ..fence });
+            }
+        };
+        half(Order::Release, Order::Acquire);
+        self.barrier(group, if fence.scope < group { Spaces::empty() } else { fence.spaces });
+        half(Order::Acquire, Order::Release);
+        Ok(())
+    }
+
+    pub(super) fn barrier(&self, group: Scope, spaces: Spaces) {
+        let rules = if self.entry.is_kernel { Rules::Converged } else { Rules::Active };
+        let op = match group {
+            Scope::Workgroup => isa::Op::Barrier(Barrier { spaces, ..Barrier::FULL }),
+            _ => LaneOp { rules, ..LaneKind::Barrier(spaces).of(Type::Bool) }.into(),
+        };
+        self.emit.op(op, &[], Type::Bool);
+    }
+
+    /// Reads `(pointer, scope, semantics)`, and gives the operation and its address operand.
+    fn atomic_at(&self, op: AtomicOp, ty: Type, operands: Words) -> Result<Option<(Atomic, Scalar)>> {
+        let pointer = self.pointer(operands.at(0)?)?;
+        let Fence { order, scope, .. } = self.ordering(operands.after(1))?;
+        let (address, offset) = self.place(&pointer, pointer.object.offset)?;
+        let atomic = Atomic { op, ty, space: pointer.space, offset, order, scope };
+        Ok((!self.is_borrowed(&pointer)).then_some((atomic, address)))
+    }
+
+    pub(super) fn atomic_store(&self, op: Op, operands: Words) -> Result<()> {
+        let value = if op == Op::AtomicStore { self.scalar(operands.at(3)?)? } else { Scalar::word(0) };
+        if let Some((atomic, address)) = self.atomic_at(AtomicOp::Exchange, value.ty, operands)? {
+            self.emit.op(isa::Op::Store(atomic.access()), &[address, value], value.ty);
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic(&self, expression: &Expression) -> Result<Option<Form>> {
+        let (e, ty) = (self.emit, expression.element());
+        let arg = |index| self.scalar(expression.args.at(index)?);
+        let (op, values) = match expression.op {
+            Op::AtomicLoad => (AtomicOp::Exchange, vec![]),
+            Op::AtomicExchange => (AtomicOp::Exchange, vec![arg(3)?]),
+            Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, vec![Scalar::word(1)]),
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+                (AtomicOp::CompareExchange, vec![arg(4)?, arg(5)?])
+            }
+            Op::AtomicIIncrement => (AtomicOp::Add, vec![1.like(ty)]),
+            Op::AtomicIDecrement => (AtomicOp::Add, vec![(-1).like(ty)]),
+            Op::AtomicIAdd | Op::AtomicFAddEXT => (AtomicOp::Add, vec![arg(3)?]),
+            Op::AtomicISub => (AtomicOp::Add, vec![e.neg(arg(3)?)]),
+            Op::AtomicSMin => (AtomicOp::Min, vec![arg(3)?.signed()]),
+            Op::AtomicUMin => (AtomicOp::Min, vec![arg(3)?.unsigned()]),
+            Op::AtomicFMinEXT => (AtomicOp::Min, vec![arg(3)?]),
+            Op::AtomicSMax => (AtomicOp::Max, vec![arg(3)?.signed()]),
+            Op::AtomicUMax => (AtomicOp::Max, vec![arg(3)?.unsigned()]),
+            Op::AtomicFMaxEXT => (AtomicOp::Max, vec![arg(3)?]),
+            Op::AtomicAnd => (AtomicOp::And, vec![arg(3)?]),
+            Op::AtomicOr => (AtomicOp::Or, vec![arg(3)?]),
+            Op::AtomicXor => (AtomicOp::Xor, vec![arg(3)?]),
+            _ => return Ok(None),
+        };
+        let held = values.first().map_or(ty, |value| value.ty);
+        let Some((atomic, address)) = self.atomic_at(op, held, expression.args)? else {
+            return Ok(Some(Form::Undefined));
+        };
+        let op = if values.is_empty() { isa::Op::Load(atomic.access()) } else { isa::Op::Atomic(atomic) };
+        let old = e.value(op, &[&[address], &values[..]].concat(), held);
+        Ok(Some(e.convert(old, ty).into()))
+    }
+}

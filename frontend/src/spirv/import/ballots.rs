@@ -1,0 +1,104 @@
+//! Ballots: sets of up to 128 lanes, in four words.
+
+use lanesim_isa::{AluOp, Builtin, Flags, LaneKind, Reach, Type};
+use spirv::Op;
+
+use super::subgroup::reach;
+use super::values::Form;
+use super::{Expression, Importer};
+use crate::spirv::emitter::{Scalar, Scalars};
+use crate::spirv::{Id, Result, malformed};
+
+impl Importer<'_> {
+    pub(super) fn ballot(&self, expression: &Expression) -> Result<Option<Form>> {
+        let (e, args) = (self.emit, expression.args);
+        let vote = |index| {
+            Ok(Some(
+                e.op(
+                    LaneKind::Ballot { words: 4 }.of(Type::Bool),
+                    &[self.scalar(args.at(index)?)?],
+                    Type::U32,
+                )
+                .into(),
+            ))
+        };
+        let result = match expression.op {
+            Op::SubgroupBallotKHR => return vote(0),
+            Op::GroupNonUniformBallot => return vote(1),
+            Op::GroupNonUniformInverseBallot => {
+                self.has_lane(&self.words(args.at(1)?)?, e.builtin(Builtin::Lane))
+            }
+            Op::GroupNonUniformBallotBitExtract => {
+                let (words, lane) = (self.words(args.at(1)?)?, self.word(args.at(2)?)?);
+                e.select(
+                    e.lt(lane, e.builtin(Builtin::SubgroupSize)),
+                    self.has_lane(&words, lane),
+                    Scalar::undefined(Type::Bool),
+                )
+            }
+            Op::GroupNonUniformBallotBitCount => self.count_lanes(&self.words(args.at(2)?)?, reach(args[1])?),
+            Op::GroupNonUniformBallotFindLSB => {
+                self.find_lane(self.words(args.at(1)?)?, [3, 2, 1, 0], AluOp::TrailingZeros)
+            }
+            Op::GroupNonUniformBallotFindMSB => {
+                self.find_lane(self.words(args.at(1)?)?, [0, 1, 2, 3], AluOp::HighestBit)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(e.convert(result, expression.element()).into()))
+    }
+
+    /// One word of the set of lanes below `count`.
+    pub(super) fn lanes_below(&self, count: Scalar, word: usize) -> Scalar {
+        let e = self.emit;
+        let skip = AluOp::Sub.of(Type::U32).with(Flags::SATURATE);
+        let here = if word == 0 { count } else { e.alu(skip, &[count, Scalar::word(32 * word as u32)]) };
+        e.apply(AluOp::ExtractBits, &[Scalar::word(u32::MAX), Scalar::word(0), e.min(here, 32)])
+    }
+
+    /// Clears the bits past the subgroup's size. Once that is known, whole words fold away.
+    pub(super) fn within_subgroup(&self, bits: Scalar, word: usize) -> Scalar {
+        self.emit.and(bits, self.lanes_below(self.emit.builtin(Builtin::SubgroupSize), word))
+    }
+
+    fn words(&self, id: Id) -> Result<[Scalar; 4]> {
+        let words: Scalars = self
+            .scalars(id)?
+            .into_iter()
+            .zip(0..)
+            .map(|(bits, word)| self.within_subgroup(bits.unsigned(), word))
+            .collect();
+        words.try_into().map_err(|_| malformed("a ballot is not four words"))
+    }
+
+    fn has_lane(&self, words: &[Scalar; 4], lane: Scalar) -> Scalar {
+        let e = self.emit;
+        let word =
+            (1..4).fold(words[0], |lower, word| e.select(e.ge(lane, 32 * word as i64), words[word], lower));
+        e.ne(e.and(e.shr(word, e.and(lane, 31)), 1), 0)
+    }
+
+    fn count_lanes(&self, words: &[Scalar; 4], reach: Reach) -> Scalar {
+        let e = self.emit;
+        let end = match reach {
+            Reach::Reduce => None,
+            Reach::Inclusive => Some(e.add(e.builtin(Builtin::Lane), 1)),
+            Reach::Exclusive => Some(e.builtin(Builtin::Lane)),
+        };
+        let count = |word: usize| {
+            e.apply(
+                AluOp::CountOnes,
+                &[end.map_or(words[word], |end| e.and(words[word], self.lanes_below(end, word)))],
+            )
+        };
+        (1..4).fold(count(0), |sum, word| e.add(sum, count(word)))
+    }
+
+    /// The lane that `search` finds in the last word of `order` that has any. Undefined if none has.
+    fn find_lane(&self, words: [Scalar; 4], order: [usize; 4], search: AluOp) -> Scalar {
+        let e = self.emit;
+        order.into_iter().fold(Scalar::undefined(Type::U32), |other, word| {
+            e.select(e.ne(words[word], 0), e.add(e.apply(search, &[words[word]]), 32 * word as i64), other)
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Copies from memory to memory, by one thread or by a whole group.
+
+use lanesim_isa::{Bits, Builtin, Scope, Spaces, Type};
+use spirv::Op;
+
+use super::memory::Hints;
+use super::pointers::{Pointer, common_align};
+use super::values::Form;
+use super::{Expression, Importer};
+use crate::spirv::Result;
+use crate::spirv::binary::Words;
+use crate::spirv::emitter::Scalar;
+use crate::spirv::types::{Kind, Sequence, Shape, Ty};
+
+/// A longer copy is a loop.
+const MAX_UNROLLED_BYTES: u64 = 512;
+
+/// One side of a copy.
+pub type End = (Pointer, Hints);
+
+/// The type of `count` scalars side by side.
+pub fn array_of(element: Type, count: u64) -> Result<Ty> {
+    let scalar = Shape::simple(0, Kind::Scalar(element), element.bytes().into());
+    Shape::sequence(0, Sequence::Array, scalar, count, None)
+}
+
+impl Importer<'_> {
+    pub(super) fn copy(&self, op: Op, operands: Words) -> Result<()> {
+        let is_sized = op == Op::CopyMemorySized;
+        let (target_hints, rest) = Hints::read(operands.after(2 + usize::from(is_sized)));
+        let source_hints = if rest.is_empty() { target_hints } else { Hints::read(rest).0 };
+        let (target, source) = (self.pointer(operands.at(0)?)?, self.pointer(operands.at(1)?)?);
+        if is_sized {
+            self.copy_bytes((target, target_hints), (source, source_hints), self.scalar(operands.at(2)?)?)
+        } else {
+            self.store(&target, &self.load(&source, source_hints)?, target_hints)
+        }
+    }
+
+    /// Moves the widest integers that the size and both alignments allow.
+    pub(super) fn copy_bytes(&self, target: End, source: End, bytes: Scalar) -> Result<()> {
+        let (e, known) = (self.emit, bytes.operand.constant());
+        let align = self.alignment(&target.0, target.1).min(self.alignment(&source.0, source.1));
+        let step = common_align(align.min(8), known.unwrap_or(1));
+        let unit = Bits::from_count(step as u32 * 8).unwrap_or(Bits::B8).unsigned();
+        let piece = |at: Scalar, count: u64, align: u64| {
+            let end = |(pointer, hints): &End| -> Result<End> {
+                let mut pointer = pointer.clone().retyped(array_of(unit, count)?);
+                self.advance(&mut pointer, at, 1)?;
+                Ok((pointer, Hints { align: Some(align), ..*hints }))
+            };
+            let (target, source) = (end(&target)?, end(&source)?);
+            self.store(&target.0, &self.load(&source.0, source.1)?, target.1)
+        };
+        let start = Scalar::constant(Type::U64, 0);
+        match known {
+            Some(bytes @ ..=MAX_UNROLLED_BYTES) => piece(start, bytes / step, align),
+            _ => {
+                e.repeat(start, e.convert(bytes.unsigned(), Type::U64), step as i64, |at| piece(at, 1, step))
+            }
+        }
+    }
+
+    /// The group's threads share out the elements, and have finished when they next wait.
+    pub(super) fn asynchronous_copy(&self, expression: &Expression) -> Result<Option<Form>> {
+        if expression.op != Op::GroupAsyncCopy {
+            return Ok(None);
+        }
+        let (e, args) = (self.emit, expression.args);
+        let (first, threads) = match self.execution_scope(args.at(0)?)? {
+            Scope::Workgroup => (e.builtin(Builtin::LocalIndex), self.workgroup_threads()),
+            _ => (e.builtin(Builtin::Lane), e.builtin(Builtin::LaneCount)),
+        };
+        let (count, stride) = (self.word(args.at(3)?)?, self.word(args.at(4)?)?);
+        e.repeat(first, count, threads, |index| {
+            let element = |id| -> Result<Pointer> {
+                let mut pointer = self.pointer(id)?;
+                let is_dense = pointer.space == lanesim_isa::Space::Shared;
+                let size = pointer.object.ty.size;
+                self.advance(&mut pointer, if is_dense { index } else { e.mul(index, stride) }, size)?;
+                Ok(pointer)
+            };
+            self.store(
+                &element(args[1])?,
+                &self.load(&element(args[2])?, Hints::default())?,
+                Hints::default(),
+            )
+        })?;
+        Ok(Some(Form::Null))
+    }
+
+    pub(super) fn wait_for_copies(&self, operands: Words) -> Result<()> {
+        self.barrier(self.execution_scope(operands.at(0)?)?, Spaces::all());
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! SPIR-V, as Vulkan compute shaders and as OpenCL and SYCL kernels.
+//!
+//! [`binary`] sorts a module's words into tables without judging them. [`import`] walks one entry
+//! point, and [`math`] spells out its arithmetic in the IR's scalar operations.
+
+mod binary;
+mod emitter;
+mod import;
+mod math;
+mod specialization;
+mod types;
+
+use lanesim_isa::{Diagnostic, Kernel, Language};
+
+use crate::{Constant, Entry, Module, Options, names};
+use binary::Outline;
+use specialization::Specialization;
+
+/// The number by which instructions refer to a type, a value, a block or a function.
+type Id = u32;
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+struct SpirvModule {
+    path: String,
+    words: Vec<u32>,
+    entries: Vec<Entry>,
+    specialization: Specialization,
+    language: Option<Language>,
+}
+
+/// Reads a binary module in either byte order. `path` names it in messages.
+pub fn parse(path: &str, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>> {
+    let words = binary::words(path, bytes)?;
+    let outline = Outline::of(&words)?;
+    let specialization = Specialization::new(&outline, &options.specs)?;
+    let entry = |symbol: &str| Entry { name: names::kernel(symbol), symbol: symbol.to_owned() };
+    let entries = outline.entries.iter().map(|point| entry(&point.name)).collect();
+    Ok(Box::new(SpirvModule {
+        path: path.to_owned(),
+        words,
+        entries,
+        specialization,
+        language: options.language,
+    }))
+}
+
+impl Module for SpirvModule {
+    fn entries(&self) -> Vec<Entry> {
+        self.entries.clone()
+    }
+
+    fn constants(&self) -> Vec<Constant> {
+        self.specialization.constants()
+    }
+
+    fn kernel(&self, index: usize) -> Result<Kernel> {
+        let outline = Outline::of(&self.words)?;
+        let entry = &outline.entries[index];
+        let implied = if entry.is_kernel { Language::OpenCl } else { Language::Vulkan };
+        let mut kernel = outline.lines.empty_kernel(&self.path, self.language.unwrap_or(implied));
+        kernel.name.clone_from(&self.entries[index].name);
+        import::kernel(&outline, entry, &self.specialization, &kernel)
+    }
+}
+
+fn malformed(why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::invalid(format!("malformed SPIR-V: {why}"))
+        .help("compile it again, or ask spirv-val for details")
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::unsupported(format!("lanesim does not support {what}"))
+}
