@@ -1,12 +1,20 @@
 //! Internal to lanesim, with no stable API: the executor, the timing model and the counters.
-#![allow(dead_code)]
+//!
+//! [`simulate`] decodes a kernel (`program`) and lays out its `memory`. Then `schedule` or `timing`
+//! picks the warps that the one executor (`exec`) steps, while `counters` watches.
 
+mod counters;
+mod exec;
 mod finding;
 mod launch;
 mod memory;
 mod occupancy;
 mod outcome;
+mod program;
+mod schedule;
 mod simd;
+mod simulate;
+mod timing;
 
 pub use finding::*;
 pub use launch::*;
@@ -14,8 +22,4 @@ pub use memory::Buffer;
 pub use occupancy::{Limit, Occupancy};
 pub use outcome::*;
 pub use simd::SimdLevel;
-
-/// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
-pub fn simulate(_launch: &Launch, _settings: &Settings) -> Result<Outcome, lanesim_isa::Diagnostic> {
-    Err(lanesim_isa::Diagnostic::unsupported("this build has no executor"))
-}
+pub use simulate::simulate;

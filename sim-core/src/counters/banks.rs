@@ -1,0 +1,130 @@
+//! How many trips through the LDS banks one warp's access takes.
+
+use lanesim_configs::Lds;
+use lanesim_isa::MAX_LANES;
+use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
+
+use crate::Direction;
+
+const MAX_BANKS: usize = 256;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Passes {
+    pub taken: u32,
+    /// What it would have taken with no two words in one bank.
+    pub fewest: u32,
+}
+
+/// The passes of an access of `bytes` bytes, at most 16, at each active lane's entry of `offsets`.
+///
+/// The warp is served in phases of as many lanes as fill the banks once. A phase takes one pass for
+/// each word in its busiest bank. Lanes share a word's pass, except in an atomic.
+pub fn passes(lds: &Lds, direction: Direction, bytes: u32, offsets: &[u32], active: LaneMask) -> Passes {
+    let words = bytes.div_ceil(4);
+    let paired = |distance: usize| {
+        lanes_of(active)
+            .all(|lane| active >> (lane ^ distance) & 1 == 0 || offsets[lane] == offsets[lane ^ distance])
+    };
+    let doubled =
+        words > 1 && direction == Direction::Load && lds.pairs_share_loads && (paired(1) || paired(2));
+    let phase_lanes = (lds.banks / words).max(1) << u32::from(doubled);
+
+    let mut total = Passes::default();
+    for start in (0..offsets.len()).step_by(phase_lanes as usize) {
+        let phase = active & first_lanes(phase_lanes) << start;
+        if phase != 0 {
+            total.taken += busiest_bank(lds.banks, words, direction != Direction::Atomic, offsets, phase);
+            total.fewest += words.div_ceil(lds.banks);
+        }
+    }
+    total
+}
+
+fn busiest_bank(banks: u32, words: u32, shares_words: bool, offsets: &[u32], phase: LaneMask) -> u32 {
+    let firsts = || lanes_of(phase).map(|lane| offsets[lane] / 4);
+    let (least, most) = firsts().fold((u32::MAX, 0), |(least, most), word| (least.min(word), most.max(word)));
+    if shares_words && most - least + words <= banks {
+        return 1;
+    }
+    // Each bank has a list of the lanes that start there. Accesses are aligned, so two that start
+    // at different words have none in common.
+    const END: u8 = u8::MAX;
+    let (mut latest, mut earlier) = ([END; MAX_BANKS], [END; MAX_LANES as usize]);
+    let mut load = [0u16; MAX_BANKS];
+    let mut busiest = 0;
+    for (lane, word) in lanes_of(phase).zip(firsts()) {
+        let bank = (word % banks) as usize;
+        let listed =
+            std::iter::successors(Some(latest[bank]), |&lane| earlier.get(usize::from(lane)).copied());
+        if shares_words
+            && listed.take_while(|&other| other != END).any(|other| offsets[usize::from(other)] / 4 == word)
+        {
+            continue;
+        }
+        earlier[lane] = std::mem::replace(&mut latest[bank], lane as u8);
+        for bank in (word..word + words).map(|word| (word % banks) as usize) {
+            load[bank] += 1;
+            busiest = busiest.max(load[bank]);
+        }
+    }
+    busiest.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn strided(banks: u32, lanes: u32, direction: Direction, bytes: u32, stride: u32) -> Passes {
+        let lds = Lds { banks, pairs_share_loads: lanes == 32, ..Lds::default() };
+        let offsets: Vec<u32> = (0..lanes).map(|lane| lane * stride).collect();
+        passes(&lds, direction, bytes, &offsets, first_lanes(lanes))
+    }
+
+    #[test]
+    fn strided_loads_take_the_passes_that_an_h100_counts() {
+        let measured = [
+            (4, 0, 1),
+            (4, 4, 1),
+            (4, 8, 2),
+            (4, 16, 4),
+            (4, 128, 32),
+            (8, 8, 2),
+            (8, 16, 4),
+            (16, 0, 2),
+            (16, 16, 4),
+        ];
+        for (bytes, stride, taken) in measured {
+            assert_eq!(
+                strided(32, 32, Direction::Load, bytes, stride).taken,
+                taken,
+                "{bytes} bytes, {stride} apart"
+            );
+        }
+    }
+
+    #[test]
+    fn a_wave_of_64_has_the_conflicts_published_for_an_mi300x() {
+        for (bytes, conflicts) in
+            [(4, &[0, 2, 6, 14, 30, 62][..]), (8, &[0, 4, 12, 28, 60]), (16, &[0, 8, 24, 56])]
+        {
+            for (doublings, &expected) in conflicts.iter().enumerate() {
+                let Passes { taken, fewest } = strided(32, 64, Direction::Load, bytes, bytes << doublings);
+                assert_eq!(taken - fewest, expected, "{bytes} bytes, {} apart", bytes << doublings);
+            }
+        }
+    }
+
+    #[test]
+    fn banks_need_not_be_a_power_of_two() {
+        assert_eq!(strided(48, 48, Direction::Store, 4, 4), Passes { taken: 1, fewest: 1 });
+        assert_eq!(strided(48, 48, Direction::Store, 4, 12), Passes { taken: 3, fewest: 1 });
+        assert_eq!(strided(48, 48, Direction::Store, 4, 20), Passes { taken: 1, fewest: 1 });
+        assert_eq!(strided(1, 1, Direction::Store, 16, 0), Passes { taken: 4, fewest: 4 });
+    }
+
+    #[test]
+    fn atomics_on_one_word_take_turns() {
+        assert_eq!(strided(32, 32, Direction::Atomic, 4, 0).taken, 32);
+        assert_eq!(strided(32, 32, Direction::Store, 4, 0).taken, 1);
+    }
+}

@@ -1,0 +1,134 @@
+//! Counts what a run does, operation by operation.
+
+mod banks;
+pub mod sectors;
+pub mod traffic;
+
+use std::collections::BTreeMap;
+
+use lanesim_configs::Target;
+use lanesim_isa::{Site, Space};
+use traffic::{Meter, Traffic};
+
+use crate::exec::{Active, Machine, Observer, Touch};
+use crate::memory::Memory;
+use crate::program::{Code, Pc, Program};
+use crate::{Breach, Counters, Direction, Finding, Place};
+
+/// The sums of some workgroups. Adding them up gives the same whatever the order.
+pub struct Tally {
+    /// Kept apart from the rest, as every instruction adds to them: warps, and threads.
+    executions: Vec<[u64; 2]>,
+    pub ops: Vec<Counters>,
+    findings: BTreeMap<(Site, &'static str), Finding>,
+}
+
+impl Tally {
+    pub fn new(program: &Program) -> Self {
+        let count = program.ops.len();
+        Self {
+            executions: vec![[0; 2]; count],
+            ops: vec![Counters::default(); count],
+            findings: BTreeMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, other: Tally) {
+        let executions = self.executions.as_flattened_mut().iter_mut().zip(other.executions.as_flattened());
+        executions.for_each(|(sum, count)| *sum += count);
+        self.ops.iter_mut().zip(&other.ops).for_each(|(sum, counters)| *sum += counters);
+        other.findings.into_values().for_each(|finding| self.record(finding));
+    }
+
+    /// Of a line's breaches of one kind, it keeps the first one of the lowest thread.
+    fn record(&mut self, finding: Finding) {
+        let rank = |Place { workgroup: [x, y, z], subgroup, lane, .. }| (z, y, x, subgroup, lane);
+        let key = (finding.place.site, finding.breach.kind());
+        let Some(kept) = self.findings.get_mut(&key) else {
+            self.findings.insert(key, finding);
+            return;
+        };
+        kept.count += finding.count;
+        if rank(finding.place) < rank(kept.place) {
+            *kept = Finding { count: kept.count, ..finding };
+        }
+    }
+
+    pub fn into_lines(self, program: &Program) -> (BTreeMap<Site, Counters>, Vec<Finding>) {
+        let mut lines = BTreeMap::<Site, Counters>::new();
+        for ((op, mut counters), [warps, threads]) in program.ops.iter().zip(self.ops).zip(self.executions) {
+            (counters.warp_instructions, counters.thread_instructions) = (warps, threads);
+            if matches!(&op.code, Code::Control(control) if control.edges.len() > 1) {
+                counters.branches = warps;
+            }
+            if counters != Counters::default() {
+                *lines.entry(op.site).or_default() += &counters;
+            }
+        }
+        (lines, self.findings.into_values().collect())
+    }
+}
+
+/// The observer that fills a [`Tally`].
+pub struct Profiler<'a> {
+    pub tally: Tally,
+    pub meter: Meter<'a>,
+}
+
+impl<'a> Profiler<'a> {
+    pub fn new(machine: &Machine, target: &'a Target) -> Self {
+        Self {
+            tally: Tally::new(machine.program),
+            meter: Meter::new(target, machine.level, machine.program.ops.len()),
+        }
+    }
+
+    /// Counts a load or store of shared or global memory, and gives its traffic.
+    pub fn count(&mut self, touch: &Touch) -> Option<Traffic> {
+        if touch.direction == Direction::Atomic
+            || touch.memory == Memory::Private
+            || touch.access.space == Space::Constant
+        {
+            return None;
+        }
+        let traffic = self.meter.measure(touch);
+        let sums = &mut self.tally.ops[touch.pc];
+        let (units, conflicts, bytes) = match (touch.memory, touch.direction) {
+            (Memory::Shared, Direction::Load) => {
+                (&mut sums.lds_load_passes, Some(&mut sums.lds_load_conflicts), &mut sums.lds_bytes_loaded)
+            }
+            (Memory::Shared, _) => {
+                (&mut sums.lds_store_passes, Some(&mut sums.lds_store_conflicts), &mut sums.lds_bytes_stored)
+            }
+            (_, Direction::Load) => (&mut sums.global_load_sectors, None, &mut sums.global_bytes_loaded),
+            _ => (&mut sums.global_store_sectors, None, &mut sums.global_bytes_stored),
+        };
+        *units += u64::from(traffic.units);
+        *bytes += u64::from(touch.active.threads * touch.access.bytes());
+        if let Some(conflicts) = conflicts {
+            *conflicts += u64::from(traffic.conflicts);
+        }
+        Some(traffic)
+    }
+}
+
+impl Observer for Profiler<'_> {
+    #[inline(always)]
+    fn executed(&mut self, pc: Pc, active: &Active) {
+        let [warps, threads] = &mut self.tally.executions[pc];
+        *warps += u64::from(active.warps);
+        *threads += u64::from(active.threads);
+    }
+
+    fn diverged(&mut self, pc: Pc, warps: u32) {
+        self.tally.ops[pc].divergent_branches += u64::from(warps);
+    }
+
+    fn touched(&mut self, touch: &Touch) {
+        self.count(touch);
+    }
+
+    fn breached(&mut self, place: Place, breach: Breach) {
+        self.tally.record(Finding { place, breach, count: 1 });
+    }
+}

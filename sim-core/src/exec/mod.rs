@@ -1,0 +1,253 @@
+//! The executor. It steps one batch of warps through one operation, and knows nothing of time.
+//!
+//! A workgroup starts as one batch, so that each operation is decoded once for all its threads.
+//! Each warp still takes the steps that it would take alone. When warps would have to wait for each
+//! other, the batch is split into one for each warp, and only those ever wait.
+
+mod addressing;
+mod alu;
+mod barrier;
+mod control;
+mod lanes;
+mod mask;
+mod meeting;
+mod observer;
+mod paths;
+mod registers;
+mod transfer;
+mod workgroup;
+
+use std::cell::Cell;
+
+pub use alu::{AluLoop, alu_loop};
+use fearless_simd::Level;
+use lanesim_configs::Reconvergence;
+use lanesim_isa::Site;
+use lanesim_isa::semantics::Shape;
+pub use mask::{Active, CHUNK, Mask, Warps};
+pub use observer::{Observer, Touch};
+use paths::Context;
+pub use registers::Chunk;
+use registers::{File, Registers, Writers};
+pub use workgroup::{Batching, Workgroup};
+
+use crate::memory::{GlobalMemory, Layout};
+use crate::program::{Code, Op, Pc, Program};
+use crate::{End, Place};
+
+/// What all of a launch's executors share.
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub program: &'a Program,
+    pub layout: &'a Layout,
+    pub global: &'a GlobalMemory<'a>,
+    pub reconvergence: Reconvergence,
+    pub level: Level,
+    /// The warp instructions that one workgroup may run.
+    pub budget: u64,
+}
+
+/// What a step tells whoever picks the next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// It made an atomic access to global memory.
+    GlobalAtomic,
+    /// It went round a loop that may be waiting for someone else.
+    Spin,
+    /// It cannot go on: it waits, has exited, or was split.
+    Halt,
+    /// Its workgroup has spent its budget.
+    BudgetSpent,
+    Trap,
+}
+
+/// One host thread's executor.
+pub struct Executor<'a> {
+    pub machine: Machine<'a>,
+    /// The time that a kernel reads, in a timed run.
+    pub cycle: Option<u64>,
+    constants: Box<[Cell<Chunk>]>,
+    located: addressing::Located,
+    lanes: lanes::Scratch,
+    sides: Vec<(crate::program::Destination, Mask)>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(machine: Machine<'a>) -> Self {
+        let shape = machine.program.shape;
+        Self {
+            machine,
+            cycle: None,
+            constants: machine.program.constants.iter().map(|&word| Cell::new(Chunk::splat(word))).collect(),
+            located: addressing::Located::new(shape),
+            lanes: lanes::Scratch::new(shape),
+            sides: Vec::new(),
+        }
+    }
+
+    pub fn start(&self, workgroup: &mut Workgroup, id: u64, batching: Batching) {
+        workgroup.restart(id, batching, self.machine.program, self.machine.layout, self.context());
+    }
+
+    #[inline(always)]
+    fn context(&self) -> Context<'a> {
+        Context { warps: &self.machine.program.warps, level: self.machine.level }
+    }
+
+    #[inline(always)]
+    fn file<'b>(&'b self, registers: &'b Registers) -> File<'b> {
+        File { registers, constants: &self.constants, level: self.machine.level }
+    }
+
+    /// Runs the next operation of batch `index`, if it has one.
+    #[inline(always)]
+    pub fn step(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) -> Flow {
+        let batch = &mut workgroup.batches[index];
+        let Some(pc) = batch.paths.pc else { return Flow::Halt };
+        let op = &self.machine.program.ops[pc];
+        // An unguarded ALU operation is most of all work, so it goes first and straight through.
+        if let (Code::Alu(_, run), None) = (&op.code, op.guard) {
+            let active = &batch.paths.active;
+            run(&self.file(&batch.registers), op, Writers { active, masked: !(active.whole | op.scratch) });
+            count(op, pc, active, &mut workgroup.instructions, observer);
+            batch.paths.pc = Some(pc + 1);
+            return Flow::Continue;
+        }
+        if workgroup.batching == Batching::Together && self.needs_lone_warps(op, workgroup) {
+            workgroup.split(self.machine.program, self.context());
+            return Flow::Halt;
+        }
+        count(op, pc, &workgroup.batches[index].paths.active, &mut workgroup.instructions, observer);
+        match &op.code {
+            Code::Control(control) => self.control(workgroup, index, pc, control, observer),
+            _ => self.guarded(workgroup, index, pc, observer),
+        }
+    }
+
+    /// Whether some warp of the workgroup's one batch would have to wait at `op`.
+    #[inline(always)]
+    fn needs_lone_warps(&self, op: &Op, workgroup: &Workgroup) -> bool {
+        match op.code {
+            Code::Barrier(barrier) => !self.is_met_by_all(barrier, op, &workgroup.batches[0]),
+            Code::Lanes(lanes) => self.lacks_members(lanes, op, &workgroup.batches[0]),
+            _ => false,
+        }
+    }
+
+    /// Applies the guard, and runs anything but control flow.
+    fn guarded(
+        &mut self,
+        workgroup: &mut Workgroup,
+        index: usize,
+        pc: Pc,
+        observer: &mut dyn Observer,
+    ) -> Flow {
+        let op = &self.machine.program.ops[pc];
+        let batch = &mut workgroup.batches[index];
+        batch.polled |= op.polls;
+        batch.paths.pc = Some(pc + 1);
+        let (batch, file) = (
+            &*batch,
+            File { registers: &batch.registers, constants: &self.constants, level: self.machine.level },
+        );
+
+        let passed;
+        let mut writers =
+            Writers { active: &batch.paths.active, masked: !(batch.paths.active.whole | op.scratch) };
+        if let Some((condition, when)) = op.guard {
+            let mask = file.where_equal(condition, when.into(), writers.active);
+            if mask.is_empty() {
+                return Flow::Continue;
+            } else if mask != writers.active.mask {
+                passed = batch.paths.describe(mask, self.context());
+                writers = Writers { active: &passed, masked: true };
+            }
+        }
+
+        let shape = self.machine.program.shape;
+        match &op.code {
+            Code::Alu(_, run) => run(&file, op, writers),
+            Code::PerThread(values) => {
+                op.results[0]
+                    .slots()
+                    .for_each(|(_, slot)| file.copy_from(slot, writers, &values[batch.first_thread..]));
+            }
+            Code::GroupId(axis) => {
+                file.fill(op.results[0], writers, shape.group_id(workgroup.id)[*axis as usize].into())
+            }
+            Code::Clock => file.fill(op.results[0], writers, self.cycle.unwrap_or(workgroup.instructions)),
+            Code::Load(_) | Code::Store(_) | Code::Atomic(_) => {
+                let memories = transfer::Memories::new(&mut workgroup.shared, &mut workgroup.private);
+                let who = Who { shape, workgroup: workgroup.id, first_thread: batch.first_thread };
+                return transfer::Transfer { machine: &self.machine, memories, file, op, pc, who }.run(
+                    writers,
+                    &mut self.located,
+                    observer,
+                );
+            }
+            &Code::Barrier(barrier) => {
+                let arrivals = writers.active.clone();
+                return self.barrier(workgroup, index, pc, barrier, &arrivals);
+            }
+            &Code::Lanes(lanes)
+                if workgroup.batching == Batching::Apart && self.lacks_members(lanes, op, batch) =>
+            {
+                let waiters = writers.active.mask;
+                return self.await_members(workgroup, index, pc, waiters);
+            }
+            &Code::Lanes(lanes) => self.lanes.run(&file, lanes, op, writers),
+            Code::Fence(_) | Code::Control(_) => {}
+        }
+        Flow::Continue
+    }
+
+    /// How the launch ends, if batch `index` has just ended it with `flow` at `pc`.
+    pub fn ending(&self, workgroup: &Workgroup, index: usize, pc: Pc, flow: Flow) -> Option<End> {
+        let end = match flow {
+            Flow::BudgetSpent => End::BudgetSpent,
+            Flow::Trap => End::Trapped,
+            Flow::Continue | Flow::GlobalAtomic | Flow::Spin | Flow::Halt => return None,
+        };
+        Some(end(self.place(workgroup, index, pc, &workgroup.batches[index].paths.active.mask)))
+    }
+
+    /// The first of `threads` in batch `index`, at `pc`.
+    pub fn place(&self, workgroup: &Workgroup, index: usize, pc: Pc, threads: &Mask) -> Place {
+        let Program { shape, ops, .. } = self.machine.program;
+        let who = Who {
+            shape: *shape,
+            workgroup: workgroup.id,
+            first_thread: workgroup.batches[index].first_thread,
+        };
+        who.place(ops[pc].site, threads.first().unwrap_or(0))
+    }
+}
+
+#[inline(always)]
+fn count(op: &Op, pc: Pc, active: &Active, instructions: &mut u64, observer: &mut impl Observer) {
+    if !op.free {
+        *instructions += u64::from(active.warps);
+        observer.executed(pc, active);
+    }
+}
+
+/// Which batch of the launch is running.
+#[derive(Clone, Copy)]
+struct Who {
+    shape: Shape,
+    workgroup: u64,
+    first_thread: usize,
+}
+
+impl Who {
+    fn place(&self, site: Site, thread: usize) -> Place {
+        let (index, lanes) = ((self.first_thread + thread) as u32, self.shape.lanes);
+        Place {
+            site,
+            workgroup: self.shape.group_id(self.workgroup),
+            subgroup: index / lanes,
+            lane: index % lanes,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! What the executor tells those who watch it.
+
+use lanesim_isa::Access;
+
+use super::mask::Active;
+use super::registers::Source;
+use crate::memory::Memory;
+use crate::program::Pc;
+use crate::{Breach, Direction, Place};
+
+/// The part of a load, store or atomic that went to one memory.
+pub struct Touch<'a> {
+    pub pc: Pc,
+    pub direction: Direction,
+    pub access: Access,
+    pub memory: Memory,
+    pub active: &'a Active,
+    /// For each active thread, the byte of `memory` at which its access starts.
+    pub offsets: Source<'a>,
+}
+
+pub trait Observer {
+    /// Before an instruction, with the threads that reached it, whatever its guard says.
+    fn executed(&mut self, pc: Pc, active: &Active);
+    /// After a branch at which the lanes of `warps` warps parted.
+    fn diverged(&mut self, pc: Pc, warps: u32);
+    fn touched(&mut self, touch: &Touch);
+    fn breached(&mut self, place: Place, breach: Breach);
+}
+
+/// Sees nothing.
+impl Observer for () {
+    fn executed(&mut self, _: Pc, _: &Active) {}
+    fn diverged(&mut self, _: Pc, _: u32) {}
+    fn touched(&mut self, _: &Touch) {}
+    fn breached(&mut self, _: Place, _: Breach) {}
+}

@@ -1,0 +1,111 @@
+//! All that a running workgroup holds.
+
+use super::barrier::Gates;
+use super::paths::{Context, Paths};
+use super::registers::Registers;
+use crate::memory::Layout;
+use crate::program::Program;
+
+/// Warps that step together, over one set of registers.
+#[derive(Clone)]
+pub struct Batch {
+    pub first_thread: usize,
+    pub registers: Registers,
+    pub paths: Paths,
+    /// It has polled memory since it last went round a loop.
+    pub polled: bool,
+    /// Rounds of polling loops since threads last passed a join.
+    pub spins: u32,
+}
+
+impl Batch {
+    fn new(first_thread: usize, registers: Registers, paths: Paths) -> Self {
+        Self { first_thread, registers, paths, polled: false, spins: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Batching {
+    /// One batch, until its warps have to wait for each other.
+    #[default]
+    Together,
+    /// A batch for each warp.
+    Apart,
+}
+
+/// Its allocations serve one workgroup after another.
+#[derive(Clone, Default)]
+pub struct Workgroup {
+    pub id: u64,
+    pub batches: Vec<Batch>,
+    pub batching: Batching,
+    pub shared: Vec<u32>,
+    /// Word by word, each with a copy for every thread, so that a common index is a contiguous access.
+    pub private: Vec<u32>,
+    pub gates: Gates,
+    /// Batches with threads that have not exited.
+    pub live_batches: usize,
+    /// Warp instructions so far.
+    pub instructions: u64,
+    /// The batches that a barrier has let go, for whoever schedules them to take.
+    pub woken: Vec<usize>,
+}
+
+impl Workgroup {
+    pub(super) fn restart(
+        &mut self,
+        id: u64,
+        batching: Batching,
+        program: &Program,
+        layout: &Layout,
+        context: Context,
+    ) {
+        let threads = program.shape.threads() as usize;
+        let size = if batching == Batching::Apart { program.shape.lanes as usize } else { threads };
+        if self.batches.len() != threads.div_ceil(size) {
+            let batch = |first| Batch::new(first, Registers::new(program.slots, size), Paths::default());
+            self.batches = (0..threads).step_by(size).map(batch).collect();
+        }
+        for batch in &mut self.batches {
+            batch.paths.restart(size.min(threads - batch.first_thread), context);
+            (batch.polled, batch.spins) = (false, 0);
+        }
+        // Zeros keep a read of unwritten memory from depending on which workgroup ran before.
+        zero(&mut self.shared, layout.shared_bytes().div_ceil(4) as usize);
+        zero(&mut self.private, layout.private_bytes().div_ceil(4) as usize * threads);
+        self.gates.clear();
+        self.woken.clear();
+        (self.id, self.live_batches, self.instructions) = (id, self.batches.len(), 0);
+        self.batching = if program.shape.subgroups() == 1 { Batching::Apart } else { batching };
+    }
+
+    /// Makes a batch of each warp, in the state that it would have reached alone.
+    pub(super) fn split(&mut self, program: &Program, context: Context) {
+        let (threads, lanes) = (program.shape.threads() as usize, program.shape.lanes as usize);
+        let Some(mut whole) = self.batches.pop() else { return };
+        whole.paths.suspend();
+        for (warp, first) in (0..threads).step_by(lanes).enumerate() {
+            let mut paths = whole.paths.of_warp(warp, lanes);
+            paths.resume(context);
+            self.batches.push(Batch::new(
+                first,
+                whole.registers.part(first, lanes.min(threads - first)),
+                paths,
+            ));
+        }
+        self.live_batches = self.batches.iter().filter(|batch| !batch.paths.live.is_empty()).count();
+        self.batching = Batching::Apart;
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.live_batches == 0
+    }
+}
+
+fn zero(words: &mut Vec<u32>, count: usize) {
+    match words.len() == count {
+        true => words.fill(0),
+        // Fresh zeros cost nothing until they are touched.
+        false => *words = vec![0; count],
+    }
+}

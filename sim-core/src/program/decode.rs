@@ -1,0 +1,311 @@
+//! Turns a verified kernel into a [`Program`].
+
+use lanesim_isa::analysis::Cfg;
+use lanesim_isa::semantics::{Shape, Thread};
+use lanesim_isa::{
+    self as isa, Access, Alu, AluOp, BlockId, Builtin, Edge, IdVec, Inst, Kernel, Site, Sync, Transfer, Type,
+    Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::slots::{self, Kind, Slots};
+use super::{Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, copies};
+use crate::exec::{Warps, alu_loop};
+use crate::memory::Layout;
+
+impl Program {
+    pub fn decode(kernel: &Kernel, shape: Shape, layout: &Layout) -> Program {
+        let cfg = Cfg::of(kernel);
+        let slots = slots::allocate(kernel, &cfg);
+        let mut decoder = Decoder::new(kernel, shape, layout, &cfg, &slots);
+        for id in kernel.blocks.ids() {
+            decoder.block(id);
+        }
+        decoder.finish()
+    }
+}
+
+struct Decoder<'a> {
+    kernel: &'a Kernel,
+    shape: Shape,
+    layout: &'a Layout,
+    cfg: &'a Cfg,
+    slots: &'a Slots,
+    launch_constants: FxHashMap<Value, u64>,
+    is_used: IdVec<Value, bool>,
+    is_join: IdVec<BlockId, bool>,
+
+    ops: Vec<Op>,
+    constants: Vec<u32>,
+    constant_indices: FxHashMap<u32, u32>,
+    /// Where each block starts, and then each run of copies on a branch's edge. Until the end,
+    /// destinations hold an index into this in place of a `pc`.
+    labels: Vec<Pc>,
+    site: Site,
+}
+
+impl<'a> Decoder<'a> {
+    fn new(kernel: &'a Kernel, shape: Shape, layout: &'a Layout, cfg: &'a Cfg, slots: &'a Slots) -> Self {
+        let mut decoder = Self {
+            kernel,
+            shape,
+            layout,
+            cfg,
+            slots,
+            launch_constants: FxHashMap::default(),
+            is_used: IdVec::filled(kernel.values.len(), false),
+            is_join: IdVec::filled(kernel.blocks.len(), false),
+            ops: Vec::new(),
+            constants: vec![0],
+            constant_indices: [(0, 0)].into_iter().collect(),
+            labels: vec![0; kernel.blocks.len()],
+            site: Site::default(),
+        };
+        for block in kernel.blocks.items() {
+            block.operands().filter_map(isa::Operand::value).for_each(|value| decoder.is_used[value] = true);
+            block.end.join.into_iter().for_each(|join| decoder.is_join[join] = true);
+        }
+        for inst in kernel.instructions().filter(|inst| inst.guard.is_none()) {
+            let known = decoder.launch_constant(inst.op).map(|value| (inst.results[0], value));
+            decoder.launch_constants.extend(known);
+        }
+        decoder
+    }
+
+    fn finish(mut self) -> Program {
+        for op in &mut self.ops {
+            if let Code::Control(control) = &mut op.code {
+                let joins = control.join.iter_mut().map(|join| &mut join.pc);
+                control
+                    .edges
+                    .iter_mut()
+                    .map(|edge| &mut edge.pc)
+                    .chain(joins)
+                    .for_each(|pc| *pc = self.labels[*pc]);
+            }
+        }
+        let Self { ops, constants, shape, .. } = self;
+        Program { ops, constants, slots: self.slots.count + 2, shape, warps: Warps::new(shape.lanes) }
+    }
+
+    /// Two slots that no value has, for what the decoder itself computes.
+    fn spare(&self) -> Operand {
+        Operand { low: Reg::Slot(self.slots.count as u32), high: Reg::Slot(self.slots.count as u32 + 1) }
+    }
+
+    fn launch_constant(&self, op: isa::Op) -> Option<u64> {
+        match op {
+            _ if !op.is_launch_constant() => None,
+            isa::Op::Param(param) => Some(self.layout.params[param].0),
+            isa::Op::ParamBytes(param) => Some(self.layout.params[param].1.into()),
+            isa::Op::Address(variable) => Some(self.layout.variables[variable]),
+            isa::Op::Builtin(builtin) => Some(self.shape.builtin(builtin, Thread::default()).into()),
+            _ => None,
+        }
+    }
+
+    fn constant(&mut self, bits: u64) -> Operand {
+        let [low, high] = [bits as u32, (bits >> 32) as u32].map(|word| {
+            Reg::Constant(*self.constant_indices.entry(word).or_insert_with(|| {
+                self.constants.push(word);
+                self.constants.len() as u32 - 1
+            }))
+        });
+        Operand { low, high }
+    }
+
+    fn operand(&mut self, operand: isa::Operand) -> Operand {
+        match operand {
+            isa::Operand::Const(bits) => self.constant(bits),
+            isa::Operand::Undef => self.constant(0),
+            isa::Operand::Value(value) => match self.slots.of[value][..] {
+                [low] => Operand::narrow(Reg::Slot(low)),
+                [low, high] => Operand { low: Reg::Slot(low), high: Reg::Slot(high) },
+                _ => self.constant(self.launch_constants[&value]),
+            },
+        }
+    }
+
+    /// Adds a counted, unguarded operation, for the caller to adjust.
+    fn push(&mut self, code: Code, args: &[Operand], results: &[Operand]) -> &mut Op {
+        let (args, results, site) = (args.into(), results.into(), self.site);
+        self.ops.push(Op {
+            code,
+            args,
+            results,
+            guard: None,
+            scratch: false,
+            free: false,
+            polls: false,
+            site,
+        });
+        let last = self.ops.len() - 1;
+        &mut self.ops[last]
+    }
+
+    fn block(&mut self, id: BlockId) {
+        self.labels[id.0 as usize] = self.ops.len();
+        let block = &self.kernel.blocks[id];
+        for inst in &block.insts {
+            if inst.results.first().is_none_or(|&result| self.slots.kinds[result] != Kind::Constant) {
+                self.site = inst.site;
+                self.instruction(inst);
+            }
+        }
+        self.site = block.end.site;
+        self.terminator(id);
+    }
+
+    fn instruction(&mut self, inst: &Inst) {
+        let mut args: Vec<Operand> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        let results: Vec<Operand> = inst.results.iter().map(|&result| self.operand(result.into())).collect();
+        if let Some(guard) = &inst.guard {
+            let kept = self.copies(&inst.results, &guard.old);
+            self.push_copies(kept);
+        }
+        let first = self.ops.len();
+        match self.code(inst, &mut args) {
+            Code::Load(access) | Code::Store(access) if access.layout == isa::Layout::Striped => {
+                self.block_access(access, &args, &results);
+            }
+            code => {
+                let scratch = inst.results.iter().all(|&result| self.slots.kinds[result] == Kind::Scratch);
+                self.push(code, &args, &results).scratch = scratch;
+            }
+        }
+        let guard = inst.guard.as_ref().map(|guard| (self.operand(guard.condition).low, guard.when));
+        let polls = match inst.op {
+            isa::Op::Load(access) => access.sync != Sync::Plain || access.uncached,
+            isa::Op::Atomic(_) => self.is_used[inst.results[0]],
+            op => matches!(op, isa::Op::Fence(_)),
+        };
+        self.ops[first..].iter_mut().for_each(|op| (op.guard, op.polls) = (guard, polls));
+    }
+
+    fn code(&mut self, inst: &Inst, args: &mut Vec<Operand>) -> Code {
+        match inst.op {
+            isa::Op::Alu(alu) => arithmetic(alu),
+            isa::Op::Builtin(Builtin::GroupId(axis)) => Code::GroupId(axis),
+            isa::Op::Builtin(builtin) => self.per_thread(builtin),
+            isa::Op::Param(_) | isa::Op::ParamBytes(_) | isa::Op::Address(_) => {
+                let value = self.launch_constant(inst.op).unwrap_or_default();
+                args.push(self.constant(value));
+                arithmetic(AluOp::Move.of(self.kernel.values[inst.results[0]].unsigned()))
+            }
+            isa::Op::Clock => Code::Clock,
+            isa::Op::Load(access) => Code::Load(access),
+            isa::Op::Store(access) => Code::Store(access),
+            isa::Op::Atomic(atomic) => Code::Atomic(atomic),
+            isa::Op::Fence(fence) => Code::Fence(fence.scope),
+            isa::Op::Barrier(barrier) => Code::Barrier(barrier),
+            isa::Op::Lanes(op) => Code::Lanes(op),
+        }
+    }
+
+    fn per_thread(&self, builtin: Builtin) -> Code {
+        let value = |index| self.shape.builtin(builtin, Thread { workgroup: 0, index });
+        // The padding lets a whole chunk be read from any thread on.
+        Code::PerThread((0..self.shape.threads()).map(value).chain([0; 16]).collect())
+    }
+
+    /// Without block messages, a block access is one access by each lane for each element.
+    fn block_access(&mut self, access: Access, args: &[Operand], results: &[Operand]) {
+        let (size, spare) = (access.element.bytes(), self.spare());
+        let (address, ty) = match access.space.address_bits().bytes() {
+            4 => (Operand::narrow(spare.low), AluOp::Mad.of(Type::U32)),
+            _ => (spare, AluOp::MadWide.of(Type::U32)),
+        };
+        let (lane, step) = (Operand::narrow(spare.low), self.constant(size.into()));
+        self.push(self.per_thread(Builtin::Lane), &[], &[lane]).free = true;
+        self.push(arithmetic(ty), &[lane, step, args[0]], &[address]);
+        for index in 0..usize::from(access.count) {
+            let offset = access.offset.wrapping_add((index as u32 * self.shape.lanes * size) as i32);
+            let single = Access { offset, sync: access.sync, ..Access::of(access.space, access.element) };
+            match results.get(index) {
+                Some(&result) => self.push(Code::Load(single), &[address], &[result]),
+                None => self.push(Code::Store(single), &[address, args[1 + index]], &[]),
+            };
+        }
+    }
+
+    /// The copies, in a safe order, that give each of `receivers` its operand.
+    fn copies(&mut self, receivers: &[Value], operands: &[isa::Operand]) -> Vec<(Reg, Reg)> {
+        let mut pairs = Vec::new();
+        for (&receiver, &operand) in receivers.iter().zip(operands) {
+            let (to, from) = (self.operand(receiver.into()), self.operand(operand));
+            pairs.extend(to.slots().map(|(half, slot)| (Reg::Slot(slot), from.half(half))));
+        }
+        copies::sequence(pairs, self.spare().low)
+    }
+
+    fn push_copies(&mut self, copies: Vec<(Reg, Reg)>) {
+        for (to, from) in copies {
+            self.push(
+                arithmetic(AluOp::Move.of(Type::U32)),
+                &[Operand::narrow(from)],
+                &[Operand::narrow(to)],
+            )
+            .free = true;
+        }
+    }
+
+    fn terminator(&mut self, id: BlockId) {
+        let end = &self.kernel.blocks[id].end;
+        let join = end.join.map(|block| Join { block, pc: block.0 as usize });
+        if let (Transfer::Jump, [edge]) = (&end.transfer, &end.edges[..]) {
+            let (copies, to) = self.edge(id, edge);
+            self.push_copies(copies);
+            let falls_through = edge.to.0 == id.0 + 1 && !to.backward;
+            if !falls_through || join.is_some() || to.join.is_some() {
+                self.jump(to, join).free = falls_through;
+            }
+            return;
+        }
+
+        // An edge with copies goes by way of a stub, which only that edge's lanes run.
+        let mut stubs = Vec::new();
+        let mut edges: Vec<Destination> = Vec::new();
+        for (index, edge) in end.edges.iter().enumerate() {
+            let (copies, to) = self.edge(id, edge);
+            if let Some(same) = end.edges[..index].iter().position(|earlier| earlier == edge) {
+                edges.push(edges[same]);
+            } else if copies.is_empty() {
+                edges.push(to);
+            } else {
+                edges.push(Destination { pc: self.labels.len() + stubs.len(), ..Destination::default() });
+                stubs.push((copies, to));
+            }
+        }
+        let selector: Vec<Operand> =
+            end.selector().map(|selector| self.operand(selector)).into_iter().collect();
+        self.push(
+            Code::Control(Control { transfer: end.transfer.clone(), edges: edges.into(), join }),
+            &selector,
+            &[],
+        );
+        for (copies, to) in stubs {
+            self.labels.push(self.ops.len());
+            self.push_copies(copies);
+            self.jump(to, None).free = true;
+        }
+    }
+
+    fn edge(&mut self, from: BlockId, edge: &Edge) -> (Vec<(Reg, Reg)>, Destination) {
+        let target = &self.kernel.blocks[edge.to];
+        let destination = Destination {
+            pc: edge.to.0 as usize,
+            join: self.is_join[edge.to].then_some(edge.to),
+            backward: self.cfg.is_back_edge(from, edge.to),
+            exits: target.insts.is_empty() && target.end.transfer == Transfer::Exit,
+        };
+        (self.copies(&target.params, &edge.args), destination)
+    }
+
+    fn jump(&mut self, to: Destination, join: Option<Join>) -> &mut Op {
+        self.push(Code::Control(Control { transfer: Transfer::Jump, edges: [to].into(), join }), &[], &[])
+    }
+}
+
+fn arithmetic(alu: Alu) -> Code {
+    Code::Alu(alu, alu_loop(alu))
+}

@@ -1,0 +1,114 @@
+//! The form that runs: a kernel decoded for one launch into flat operations over register slots.
+
+mod copies;
+mod decode;
+mod slots;
+
+use lanesim_isa::semantics::Shape;
+use lanesim_isa::{Access, Alu, Atomic, Axis, Barrier, BlockId, LaneOp, Scope, Site, Transfer};
+
+use crate::exec::{AluLoop, Warps};
+
+/// The index of an operation in a [`Program`].
+pub type Pc = usize;
+
+pub struct Program {
+    pub ops: Vec<Op>,
+    pub constants: Vec<u32>,
+    /// How many slots each thread needs.
+    pub slots: usize,
+    pub shape: Shape,
+    pub warps: Warps,
+}
+
+/// 32 bits for each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reg {
+    Slot(u32),
+    Constant(u32),
+}
+
+impl Reg {
+    pub const ZERO: Reg = Reg::Constant(0);
+}
+
+/// A value. The halves of a 64-bit one lie apart, so that one code path moves data of every size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub low: Reg,
+    /// [`Reg::ZERO`] for a narrower value.
+    pub high: Reg,
+}
+
+impl Operand {
+    pub const fn narrow(low: Reg) -> Self {
+        Self { low, high: Reg::ZERO }
+    }
+
+    /// Its halves that are not constants, each with its index.
+    #[inline(always)]
+    pub fn slots(self) -> impl Iterator<Item = (usize, u32)> {
+        let slot = |(half, reg)| if let Reg::Slot(slot) = reg { Some((half, slot)) } else { None };
+        [(0, self.low), (1, self.high)].into_iter().filter_map(slot)
+    }
+
+    #[inline(always)]
+    pub fn half(self, index: usize) -> Reg {
+        if index == 0 { self.low } else { self.high }
+    }
+}
+
+pub struct Op {
+    pub code: Code,
+    pub args: Box<[Operand]>,
+    pub results: Box<[Operand]>,
+    /// It runs only in the lanes where this register's truth is as given.
+    pub guard: Option<(Reg, bool)>,
+    /// No other path can read its results' slots, so it may overwrite inactive lanes.
+    pub scratch: bool,
+    /// It stands for no machine instruction, so it is neither counted nor timed.
+    pub free: bool,
+    /// It reads something that another thread may change, so a loop around it may be a wait.
+    pub polls: bool,
+    pub site: Site,
+}
+
+pub enum Code {
+    Alu(Alu, AluLoop),
+    /// A value that depends only on a thread's index in its workgroup.
+    PerThread(Box<[u32]>),
+    GroupId(Axis),
+    Clock,
+    Load(Access),
+    Store(Access),
+    Atomic(Atomic),
+    /// Operations take effect in order, so a fence only costs time.
+    Fence(Scope),
+    Barrier(Barrier),
+    Lanes(LaneOp),
+    Control(Control),
+}
+
+pub struct Control {
+    pub transfer: Transfer,
+    pub edges: Box<[Destination]>,
+    pub join: Option<Join>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Join {
+    /// Its identity. Empty blocks share their `pc` with the next.
+    pub block: BlockId,
+    pub pc: Pc,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Destination {
+    pub pc: Pc,
+    /// The block, if any branch names it as a join.
+    pub join: Option<BlockId>,
+    /// The edge closes a loop.
+    pub backward: bool,
+    /// All that is left to do there is to exit.
+    pub exits: bool,
+}

@@ -1,0 +1,86 @@
+//! From a launch to its outcome.
+
+use lanesim_isa::{Diagnostic, MAX_WORKGROUP_THREADS};
+
+use crate::counters::Profiler;
+use crate::exec::{Executor, Machine};
+use crate::memory::{GlobalMemory, Layout};
+use crate::program::Program;
+use crate::{Counters, Launch, Occupancy, Outcome, Progress, Settings, schedule, timing};
+
+const MAX_WORKGROUPS: u64 = u32::MAX as u64;
+
+/// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
+pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnostic> {
+    check(launch, settings)?;
+    let (target, shape) = (launch.target, launch.shape());
+    let layout = &Layout::new(launch)?;
+    let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes())?;
+    let variables = layout.initial_variables(launch);
+    let program = &Program::decode(launch.kernel, shape, layout);
+    let machine = Machine {
+        program,
+        layout,
+        global: &GlobalMemory::new(launch.arguments, &variables),
+        reconvergence: target.reconvergence,
+        level: settings.simd.0,
+        budget: settings.budget,
+    };
+
+    let (tally, end, timing) = if settings.timing {
+        timing::run(machine, target, occupancy, settings)
+    } else if settings.progress == Progress::Lobe && schedule::has_independent_workgroups(program) {
+        let (tally, end) = schedule::run_in_parallel(machine, target, settings);
+        (tally, end, None)
+    } else {
+        let mut profiler = Profiler::new(&machine, target);
+        let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
+        let end = schedule::run_on_one_thread(&mut Executor::new(machine), settings, capacity, &mut profiler);
+        (profiler.tally, end, None)
+    };
+    let (lines, findings) = tally.into_lines(program);
+    let mut total = Counters::default();
+    lines.values().for_each(|line| total += line);
+    Ok(Outcome { end, findings, total, lines, occupancy, timing })
+}
+
+fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
+    let (kernel, shape) = (launch.kernel, launch.shape());
+    let (name, threads) = (&kernel.name, shape.threads());
+    let most = kernel.max_threads.unwrap_or(u32::MAX).min(MAX_WORKGROUP_THREADS);
+    let refuse = |message: String, help: &str| Err(Diagnostic::invalid(message).help(help));
+    if launch.arguments.len() != kernel.params.len() {
+        let message =
+            format!("`{name}` takes {} arguments, not {}", kernel.params.len(), launch.arguments.len());
+        return refuse(message, "give one --arg for each parameter");
+    }
+    if !(1..=most).contains(&threads) {
+        return refuse(
+            format!("a workgroup of `{name}` has 1 to {most} threads, not {threads}"),
+            "change --block",
+        );
+    }
+    if let Some([x, y, z]) = kernel.workgroup_size.filter(|&size| size != shape.block) {
+        return refuse(format!("`{name}` fixes its workgroup size at {x},{y},{z}"), "leave out --block");
+    }
+    if !(1..=MAX_WORKGROUPS).contains(&shape.workgroups()) {
+        return refuse(
+            format!("a grid has 1 to {MAX_WORKGROUPS} workgroups, not {}", shape.workgroups()),
+            "change --grid",
+        );
+    }
+    if !kernel.widths.is_empty() && !kernel.widths.contains(&shape.lanes) {
+        return refuse(format!("`{name}` cannot run at {} lanes", shape.lanes), "change --lanes or --target");
+    }
+    if settings.resident == Some(0) {
+        return refuse("at least one workgroup must be resident".into(), "raise --resident");
+    }
+    if settings.timing && settings.progress != Progress::Lobe {
+        let message = format!(
+            "`{}` is a worst case to test under, not a dispatcher that can be timed",
+            settings.progress
+        );
+        return refuse(message, "add --no-timing");
+    }
+    Ok(())
+}
