@@ -127,20 +127,32 @@ impl<'a> Cursor<'a> {
         mut item: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         let (open, close) = brackets.split_at(1);
-        let start = self.peek().span;
+        let start = self.peek();
         self.expect(open)?;
         let mut items = Vec::new();
         while !self.eat(close) {
             items.push(item(self)?);
             if !self.eat(",") && !self.at(close) {
-                let error = self.expected(&format!("`,` or `{close}`"));
-                return Err(match self.peek().span.line == start.line {
-                    true => error,
-                    false => error.help(format!("the `{open}` on line {} is still open", start.line)),
-                });
+                return Err(self.unclosed(start, &format!("`,` or `{close}`")));
             }
         }
         Ok(items)
+    }
+
+    /// An item in `brackets` such as `"()"`.
+    pub fn enclosed<T>(&mut self, brackets: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let ((open, close), start) = (brackets.split_at(1), self.peek());
+        self.expect(open)?;
+        let item = item(self)?;
+        if self.eat(close) { Ok(item) } else { Err(self.unclosed(start, &format!("`{close}`"))) }
+    }
+
+    /// A missing bracket shows only on a later line, so the error names the one that opened.
+    fn unclosed(&self, open: Token, expected: &str) -> Diagnostic {
+        match open.span.line {
+            line if line == self.peek().span.line => self.expected(expected),
+            line => self.expected(expected).help(format!("the `{}` on line {line} is still open", open.text)),
+        }
     }
 
     /// Items between braces, one on each line.

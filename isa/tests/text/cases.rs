@@ -40,7 +40,7 @@ fn run_file(name: &str, source: &str) {
                 check(&kernels[next], threads, width, expected, &format!("{name}:{line} at width {width}"));
                 launches += 1;
             }
-        } else if text.starts_with("kernel ") {
+        } else if text.starts_with("kernel ") || text.starts_with("listing ") {
             assert_ne!(std::mem::take(&mut launches), 0, "{name}:{line} expects nothing");
             next += 1;
         }

@@ -1,7 +1,9 @@
 //! The `.lane` text form.
 
 mod cases;
+mod errors;
 mod examples;
+mod manual;
 mod round_trip;
 
 use std::path::{Path, PathBuf};
@@ -36,4 +38,22 @@ fn try_compile(path: &str, source: &str, defines: &[&str]) -> Result<Vec<Verifie
 
 fn compile(path: &str, source: &str, defines: &[&str]) -> Vec<Verified> {
     try_compile(path, source, defines).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A seeded linear congruential generator.
+struct Random(u64);
+
+impl Random {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.0
+    }
+
+    fn below(&mut self, end: usize) -> usize {
+        (self.next() >> 33) as usize % end
+    }
+
+    fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
+        &items[self.below(items.len())]
+    }
 }

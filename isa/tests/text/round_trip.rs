@@ -3,7 +3,7 @@
 use lanesim_isa::*;
 use strum::{IntoEnumIterator, VariantArray};
 
-use crate::{compile, lane_files};
+use crate::{Random, compile, lane_files, read};
 
 fn assert_round_trips(kernel: &Kernel) {
     let printed = text::print(kernel);
@@ -113,12 +113,10 @@ fn every_operation() {
     let ops = [alu_ops(), memory_ops(), lane_ops(), other_ops()].concat();
     assert!(OpName::VARIANTS.iter().all(|&name| ops.iter().any(|op| OpName::from(op) == name)));
     let mut builder = Builder::new(odd_interface());
-    let mut state = 1u64;
+    let mut random = Random(1);
     let mut constants = |sizes: &[Bits]| -> Operands {
-        let constant = |bits: &Bits| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            Operand::Const((state as i64 >> (state >> 20 & 63)) as u64 & bits.mask())
-        };
+        let constant =
+            |bits: &Bits| Operand::Const((random.next() as i64 >> random.below(64)) as u64 & bits.mask());
         sizes.iter().map(constant).collect()
     };
     for (index, op) in ops.into_iter().enumerate() {
@@ -227,6 +225,6 @@ fn odd_names_and_every_kind_of_declaration() {
 
 #[test]
 fn a_listing_is_aligned_and_quotes_its_source() {
-    let kernels = compile("reduce.lane", &crate::read("../kernels/reduce.lane"), &[]);
+    let kernels = compile("reduce.lane", &read("../kernels/reduce.lane"), &[]);
     insta::assert_snapshot!(text::print(&kernels[0]));
 }

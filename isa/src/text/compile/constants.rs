@@ -60,10 +60,13 @@ impl Constants {
 
 pub fn constants(source: &Source, items: &Items, defines: &[(String, String)]) -> Result<Constants> {
     let mut constants = Constants::default();
-    let mut mistake = None;
+    let (mut mistake, mut steps) = (None, 0);
     for declaration in &items.constants {
         let name = &declaration.name.text;
-        let mut value = Compiler::new(name, source, items, &constants).constant(declaration)?;
+        let mut compiler =
+            Compiler { folding: true, steps, ..Compiler::new(name, source, items, &constants) };
+        let mut value = compiler.constant(declaration)?;
+        steps = compiler.steps;
         if let (Some((_, text)), Ty::Scalar(ty)) =
             (defines.iter().rfind(|define| define.0 == *name), value.ty)
         {
@@ -105,7 +108,6 @@ fn defined_value(text: &str, ty: Type) -> Option<Typed> {
 
 impl<'a> Compiler<'a> {
     fn constant(&mut self, declaration: &'a Declaration) -> Result<Typed> {
-        self.folding = true;
         let value = self.within(declaration.name.span, |this| this.initial_value(declaration))?;
         if value.is_constant() && value.ty != Ty::Mask {
             return Ok(value);

@@ -166,15 +166,18 @@ impl<'a> Compiler<'a> {
                 .error(ty.span, format!("only a parameter's type can say `{space}`"))
                 .help(help));
         }
-        let mut room = MAX_ELEMENTS;
-        let length = |length: &'a Option<Expr>| {
+        let mut lengths = Vec::new();
+        for length in &ty.lengths {
             let length =
                 length.as_ref().ok_or_else(|| self.source.error(ty.span, "this array needs a length"))?;
-            let length = self.count(length, "the length of this array", 1..=room)?;
-            room /= length;
-            Ok(length)
-        };
-        ty.lengths.iter().map(length).collect()
+            lengths.push(self.count(length, "the length of this array", 1..=MAX_ELEMENTS)?);
+        }
+        if lengths.iter().fold(1, |count: u32, &length| count.saturating_mul(length)) > MAX_ELEMENTS {
+            return Err(self
+                .source
+                .error(ty.span, format!("a private array has at most {MAX_ELEMENTS} elements")));
+        }
+        Ok(lengths)
     }
 
     /// The type of a value, as opposed to memory.

@@ -74,6 +74,9 @@ impl<'a> Compiler<'a> {
         let text = Some(self.text(expr.span)).filter(|text| text.len() <= 30).unwrap_or("...");
         Err(match (wanted, value.ty) {
             (Ty::BOOL, Ty::Scalar(_)) => error.help(format!("compare it: `{text} != 0`")),
+            (Ty::Scalar(_), _) if expr.untyped == Some(Untyped::Fraction) => {
+                error.help("to compute with fractions, convert the integers, as in `f32(n)`")
+            }
             (Ty::Scalar(_), Ty::Scalar(_)) => error.help(format!("convert it: `{wanted}({text})`")),
             _ => error,
         })
@@ -129,9 +132,14 @@ impl<'a> Compiler<'a> {
 
     /// `to(expr)`.
     pub(super) fn convert(&mut self, to: Type, expr: &'a Expr) -> Result<Operand> {
-        // `u32(-1)` converts an `i32`, where `let x: u32 = -1` is a mistake.
-        let adapts = expr.untyped != Some(Untyped::Negative) || to.is_signed() || to.is_float();
-        let value = self.value(expr, expr.untyped.filter(|_| adapts).map(|_| Ty::Scalar(to)))?;
+        // Literals keep their kind: `u32(-1)` converts a negative number, and `f32(7 / 2)` is 3.
+        let literals = expr.untyped.map(|untyped| match untyped {
+            Untyped::Fraction => Type::F64,
+            Untyped::Negative => Type::I64,
+            Untyped::Natural if to.is_integer() => to,
+            Untyped::Natural => Type::U64,
+        });
+        let value = self.value(expr, literals.map(Ty::Scalar))?;
         match value.ty {
             Ty::Scalar(from) => Ok(self.converted(from, to, value.parts[0])),
             Ty::Mask if matches!(to, Type::U32 | Type::U64) => Ok(self.low_lanes(&value, to)),

@@ -32,6 +32,7 @@ impl<'a> Compiler<'a> {
                 let position = self.integer(index)?;
                 return self.element(memory, position, index).map(Term::Memory);
             }
+            Term::Value(value) => value,
             other => self.read(other, array)?,
         };
         match value.ty {
@@ -99,6 +100,7 @@ impl<'a> Compiler<'a> {
     pub(super) fn array_memory(&mut self, expr: &'a Expr, hint: Option<Ty>) -> Result<Memory> {
         let value = match self.term(expr, hint)? {
             Term::Memory(memory) if !memory.lengths.is_empty() => return Ok(memory),
+            Term::Value(value) => value,
             other => self.read(other, expr)?,
         };
         match value.ty {

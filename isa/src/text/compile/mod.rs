@@ -100,7 +100,9 @@ impl<'a> Compiler<'a> {
             return Err(Diagnostic::unsupported(message));
         }
         if self.steps > Builder::MAX_SIZE {
-            return Err(Diagnostic::unsupported("the kernel is too large once calls are inlined"));
+            return Err(Diagnostic::unsupported(
+                "this is too much code once calls and arrays are written out",
+            ));
         }
         self.builder.check_size()
     }

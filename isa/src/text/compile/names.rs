@@ -18,11 +18,11 @@ fn builtin_names() -> impl Iterator<Item = String> {
 
 impl Compiler<'_> {
     pub(super) fn name(&mut self, name: &str) -> Result<Term> {
-        if let Some(term) = self.frame.scope.get(name) {
-            return Ok(term.clone());
-        }
-        if let Some(value) = self.constants.values.get(name) {
-            return self.spend(value.parts.len() / 64).map(|()| Term::Value(value.clone()));
+        let constant = || self.constants.values.get(name).cloned().map(Term::Value);
+        if let Some(term) = self.frame.scope.get(name).cloned().or_else(constant) {
+            // Naming a table copies it, which is quick but not free.
+            let copied = if let Term::Value(value) = &term { value.parts.len() / 64 } else { 0 };
+            return self.spend(copied).map(|()| term);
         }
         match name.parse::<Builtin>() {
             Ok(builtin) if builtin.axis().is_none() => Ok(Term::scalar(Type::U32, self.builtin(builtin))),

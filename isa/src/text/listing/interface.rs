@@ -95,7 +95,7 @@ fn parse_param(cursor: &mut Cursor) -> Result<Param> {
     cursor.expect(":")?;
     let kind = parse_kind(cursor)?;
     let slot = if cursor.eat("binding") {
-        let (set, binding) = cursor.parenthesised(|cursor| pair(cursor, ","))?;
+        let (set, binding) = cursor.enclosed("()", |cursor| pair(cursor, ","))?;
         Slot::Binding { set, binding }
     } else if cursor.eat("push") {
         Slot::Push
@@ -120,7 +120,7 @@ fn parse_kind(cursor: &mut Cursor) -> Result<ParamKind> {
         });
     }
     if cursor.eat("bytes") {
-        let bytes = cursor.parenthesised(Cursor::integer)?;
+        let bytes = cursor.enclosed("()", Cursor::integer)?;
         return Ok(ParamKind::Block {
             bytes,
             fields: cursor.labelled("fields", parse_field)?.unwrap_or_default(),
@@ -163,9 +163,9 @@ fn parse_variable(cursor: &mut Cursor) -> Result<Variable> {
     let name = cursor.name()?;
     cursor.expect(":")?;
     let (space, element) = parse_memory(cursor)?;
-    let bytes = cursor.eat("bytes").then(|| cursor.parenthesised(parse_extent)).transpose()?;
+    let bytes = cursor.eat("bytes").then(|| cursor.enclosed("()", parse_extent)).transpose()?;
     cursor.expect("align")?;
-    let align = cursor.parenthesised(Cursor::integer)?;
+    let align = cursor.enclosed("()", Cursor::integer)?;
     let mut initial = cursor
         .labelled("initial", parse_bytes)?
         .map(|lines| Initial { bytes: lines.concat(), pointers: Vec::new() });

@@ -149,7 +149,7 @@ impl Reader<'_, '_> {
     }
 
     fn number<T: TryFrom<u64>>(&mut self, word: &str) -> Result<Option<T>> {
-        self.has(word).then(|| self.0.parenthesised(Cursor::integer)).transpose()
+        self.has(word).then(|| self.0.enclosed("()", Cursor::integer)).transpose()
     }
 
     fn flags<F: bitflags::Flags>(&mut self) -> F {

@@ -64,13 +64,6 @@ impl Cursor<'_> {
         Ok(chosen)
     }
 
-    pub(super) fn parenthesised<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.expect("(")?;
-        let parsed = parse(self)?;
-        self.expect(")")?;
-        Ok(parsed)
-    }
-
     /// One item or more, with commas between them.
     pub(super) fn several<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];

@@ -85,10 +85,9 @@ fn unary(cursor: &mut Cursor) -> Result<Expr> {
 }
 
 fn indices(cursor: &mut Cursor, mut array: Expr) -> Result<Expr> {
-    while cursor.eat("[") {
+    while cursor.at("[") {
         cursor.deepen()?;
-        let index = expr(cursor)?;
-        cursor.expect("]")?;
+        let index = cursor.enclosed("[]", expr)?;
         let span = cursor.since(array.span);
         array = Expr::new(ExprKind::Index(Box::new(array), Box::new(index)), span);
     }
@@ -101,12 +100,7 @@ fn primary(cursor: &mut Cursor) -> Result<ExprKind> {
         "true" | "false" => Ok(ExprKind::Bool(cursor.advance().text == "true")),
         "if" => if_else(cursor),
         "[" => cursor.list("[]", expr).map(ExprKind::Array),
-        "(" => {
-            cursor.advance();
-            let inner = expr(cursor)?;
-            cursor.expect(")")?;
-            Ok(inner.kind)
-        }
+        "(" => cursor.enclosed("()", expr).map(|inner| inner.kind),
         _ if token.kind == Kind::Number => cursor.number().map(ExprKind::Number),
         word if token.kind == Kind::Word && !KEYWORDS.contains(&word) => named(cursor),
         _ => Err(cursor.expected("a value")),
