@@ -20,7 +20,8 @@ fn every_example_compiles() {
 #[test]
 fn every_function_that_it_shows_exists() {
     let manual = read("../docs/lane.md");
-    let cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
+    let (language, _) = manual.split_once("## Listings").unwrap();
+    let cells = language.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
     let calls = cells.flat_map(|cell| cell.split('`').filter_map(|code| code.split_once('(')));
     let names: Vec<&str> = calls.map(|(name, _)| name).filter(|name| !name.contains(' ')).collect();
     assert!(names.len() > 50);
