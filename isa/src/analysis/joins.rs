@@ -4,7 +4,7 @@ use petgraph::algo::dominators;
 use petgraph::graph::NodeIndex;
 
 use super::cfg::{Cfg, graph};
-use crate::{BlockId, Id, IdVec, Kernel};
+use crate::{BlockId, Id, IdVec, Kernel, Transfer};
 
 /// Each block's immediate post-dominator, ignoring paths that only exit.
 ///
@@ -38,9 +38,8 @@ pub fn reconvergence_points(kernel: &Kernel) -> IdVec<BlockId, Option<BlockId>> 
 /// The branch edges into code that meets no other code before it exits, shortest code first.
 fn side_exits(kernel: &Kernel, cfg: &Cfg) -> Vec<(BlockId, BlockId)> {
     let dominators = cfg.dominators();
-    // Returns often share one empty block, but lanes gain nothing by meeting there.
-    let only_exits =
-        |block: BlockId| kernel.blocks[block].insts.is_empty() && kernel.blocks[block].end.edges.is_empty();
+    let ends = only_ends(kernel, cfg);
+    let only_exits = |block: BlockId| ends[block];
 
     // `length` is the code that a block dominates, and `leaks` whether any edge leaves that code.
     let mut length = IdVec::filled(kernel.blocks.len(), 0);
@@ -68,6 +67,24 @@ fn side_exits(kernel: &Kernel, cfg: &Cfg) -> Vec<(BlockId, BlockId)> {
     let mut exits: Vec<_> = edges.filter(|&(from, to)| is_side_exit(from, to)).collect();
     exits.sort_by_key(|&(_, to)| length[to]);
     exits
+}
+
+/// The blocks from which a lane runs straight into a trap, or exits with nothing left to do.
+///
+/// Returns and failed assertions often share such blocks, but lanes gain nothing by meeting there.
+fn only_ends(kernel: &Kernel, cfg: &Cfg) -> IdVec<BlockId, bool> {
+    let mut ends = IdVec::filled(kernel.blocks.len(), false);
+    for &id in cfg.reverse_postorder().iter().rev() {
+        let block = &kernel.blocks[id];
+        ends[id] = match block.end.transfer {
+            Transfer::Trap => true,
+            Transfer::Exit | Transfer::Jump => {
+                block.insts.is_empty() && block.successors().all(|to| ends[to])
+            }
+            Transfer::Branch(_) | Transfer::Switch(..) => false,
+        };
+    }
+    ends
 }
 
 fn reaches_an_exit(kernel: &Kernel, successors: &IdVec<BlockId, Vec<BlockId>>, from: BlockId) -> bool {
