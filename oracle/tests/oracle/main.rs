@@ -1,1 +1,2 @@
+mod interpreter;
 mod random;
