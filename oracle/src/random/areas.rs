@@ -29,6 +29,8 @@ pub(super) enum Rule {
     Private {
         static_indices: bool,
     },
+    /// A private variable whose last word points into the others, as in nvcc's frames.
+    Frame,
     /// Thread `t` owns slot `t * stride % threads`.
     Threads {
         stride: u32,
@@ -48,6 +50,7 @@ impl Generator {
             let (bytes, static_indices) = (self.rng.pick(&[4, 8, 12, 16, 32, 40, 64]), self.rng.percent(70));
             self.declare(Space::Private, bytes, Rule::Private { static_indices });
         }
+        self.declare(Space::Private, 40, Rule::Frame);
         let threads = self.launch.shape.threads();
         for space in [Space::Global, Space::Shared] {
             let room = if space == Space::Shared { 8192 } else { 32768 } / threads.next_power_of_two();
@@ -113,7 +116,7 @@ impl Generator {
         match rule {
             Rule::Threads { .. } => self.launch.shape.threads(),
             Rule::Leaders | Rule::Stripes(_) => self.launch.shape.subgroups(),
-            Rule::ReadOnly | Rule::Private { .. } | Rule::Counters(..) => 1,
+            Rule::ReadOnly | Rule::Private { .. } | Rule::Frame | Rule::Counters(..) => 1,
         }
     }
 
@@ -147,6 +150,9 @@ impl Generator {
         self.areas.push(area);
         if !is_defined {
             self.fill_slot(area);
+        }
+        if rule == Rule::Frame {
+            self.aim(area);
         }
     }
 

@@ -81,7 +81,7 @@ impl Generator {
                 self.word(AluOp::Rem, &[spread, self.slots(area.rule).into()])
             }
             Rule::Leaders | Rule::Stripes(_) => self.builder.value(Builtin::SubgroupId, &[]),
-            Rule::ReadOnly | Rule::Private { .. } | Rule::Counters(..) => return part,
+            Rule::ReadOnly | Rule::Private { .. } | Rule::Frame | Rule::Counters(..) => return part,
         };
         self.advance(part, index, area.bytes)
     }
@@ -157,17 +157,45 @@ impl Generator {
         }
     }
 
+    /// Stores a generic pointer to a word of the frame in its last word.
+    pub(super) fn aim(&mut self, area: Area) {
+        let (start, is_static) = (self.slot(area), self.rng.percent(80));
+        let word = self.index(2, is_static);
+        let target = self.advance(start, word, 16);
+        let args = [start.address, self.generic(target).address];
+        self.builder.emit(Op::Store(Access { offset: 32, ..Access::of(start.space, Type::U64) }), &args);
+    }
+
+    fn access_frame(&mut self, area: Area) {
+        let (mut start, mut bytes) = (self.slot(area), 32);
+        match self.rng.below(5) {
+            0 => return self.aim(area),
+            1 | 2 => {
+                let load = Op::Load(Access { offset: 32, ..Access::of(start.space, Type::U64) });
+                (start, bytes) = (
+                    Pointer { space: Space::Generic, address: self.builder.value(load, &[start.address]) },
+                    8,
+                );
+            }
+            _ => {}
+        }
+        let mut access = self.shape_access(bytes, 8);
+        let (address, guard) = (self.place(&mut access, start, bytes, true), self.maybe_guard());
+        self.load_or_store(access, address, true, guard);
+    }
+
     pub(super) fn access(&mut self) {
         let kind = self.rng.below(10);
         let area = self.area(|area| match area.rule {
             Rule::ReadOnly => kind < 2,
-            Rule::Private { .. } => (2..5).contains(&kind),
+            Rule::Private { .. } | Rule::Frame => (2..5).contains(&kind),
             Rule::Threads { .. } => (5..8).contains(&kind),
             Rule::Leaders | Rule::Stripes(_) | Rule::Counters(..) => kind >= 8,
         });
         // Accesses come in runs, so that loads see what stores left.
         for _ in 0..1 + self.rng.below(3) {
             match area.rule {
+                Rule::Frame => self.access_frame(area),
                 Rule::Stripes(ty) => self.access_stripes(area, ty),
                 Rule::Counters(op, ty) => self.atomic(area, op, ty),
                 Rule::Threads { .. } if area.bytes >= 8 && self.rng.percent(25) => {
@@ -258,7 +286,7 @@ impl Generator {
     /// Reads what other threads wrote, between two barriers.
     pub(super) fn exchange(&mut self) {
         let area = self.area(|area| match area.rule {
-            Rule::ReadOnly | Rule::Private { .. } => false,
+            Rule::ReadOnly | Rule::Private { .. } | Rule::Frame => false,
             Rule::Counters(..) => area.space == Space::Shared,
             Rule::Threads { .. } | Rule::Leaders | Rule::Stripes(_) => true,
         });

@@ -1,6 +1,7 @@
 //! Moves private variables, or the parts of them that allow it, into registers.
 
 mod cells;
+mod pointers;
 
 use lanesim_isa::{
     Alu, AluOp, BlockId, Inst, Kernel, Op, Operand, Replacements, Site, Space, Var, Variables, resolve,

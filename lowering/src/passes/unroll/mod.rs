@@ -1,12 +1,13 @@
 //! Unrolls loops whose iterations can be counted. Folding then removes the tests and the loop itself.
 
 mod copy;
+mod counted;
 mod trips;
 
-use lanesim_isa::{AluOp, IdVec, Kernel, Language, Op, Operand, Space};
+use lanesim_isa::{IdVec, Kernel, Language, Op, Space};
 
 use crate::analysis::{Facts, Flow, Loop, Loops, OpenJoins};
-use trips::Constants;
+use counted::Counted;
 
 /// The most instructions that unrolling may add to a kernel.
 pub const MAX_GROWTH: usize = 1 << 16;
@@ -28,6 +29,7 @@ struct Nest<'a> {
     loops: &'a Loops,
     facts: Facts,
     joins: OpenJoins,
+    counted: Counted,
 }
 
 /// Unrolls the innermost loops that allow it, and takes their size from `growth`.
@@ -35,7 +37,8 @@ pub fn run(kernel: &mut Kernel, lanes: u32, growth: &mut usize) -> bool {
     let flow = Flow::of(kernel);
     let loops = Loops::of(kernel, &flow);
     let Some(joins) = loops.inner_first.first().and_then(|_| OpenJoins::of(kernel)) else { return false };
-    let nest = Nest { kernel, flow: &flow, loops: &loops, facts: Facts::of(kernel, &flow.cfg, lanes), joins };
+    let (facts, counted) = (Facts::of(kernel, &flow.cfg, lanes), Counted::of(kernel, &flow, &loops));
+    let nest = Nest { kernel, flow: &flow, loops: &loops, facts, joins, counted };
     let mut holds_a_plan = IdVec::filled(kernel.blocks.len(), false);
     let mut plans = Vec::new();
     for cycle in &loops.inner_first {
@@ -58,11 +61,13 @@ pub fn run(kernel: &mut Kernel, lanes: u32, growth: &mut usize) -> bool {
 
 impl Nest<'_> {
     fn limits(&self, cycle: &Loop) -> Option<Limits> {
-        let mut constants = self.first_iteration(cycle);
         let mut insts = cycle.blocks.iter().flat_map(|&block| &self.kernel.blocks[block].insts);
         let indexes_an_array = insts.any(|inst| {
             matches!(inst.op, Op::Load(access) | Op::Store(access) if access.space == Space::Private)
-                && self.uses_counter(inst.args[0], &mut constants, 6)
+                && self
+                    .counted
+                    .innermost(inst.args[0])
+                    .is_some_and(|header| self.loops.contains(cycle, header))
         });
         match self.kernel.language {
             _ if indexes_an_array => Some(FREEING_AN_ARRAY),
@@ -70,16 +75,6 @@ impl Nest<'_> {
             Language::Ptx => None,
             _ => Some(ORDINARY),
         }
-    }
-
-    /// Whether the sum `address` has a term that each copy of the loop would know.
-    fn uses_counter(&self, address: Operand, constants: &mut Constants, depth: u32) -> bool {
-        if address.value().is_none() || depth == 0 {
-            return false;
-        }
-        self.evaluate(address, constants).is_some()
-            || matches!(self.facts.integer(address), Some((AluOp::Add | AluOp::Sub | AluOp::Mul | AluOp::Mad | AluOp::Shl, _, args))
-                if args.into_iter().any(|arg| self.uses_counter(arg, constants, depth - 1)))
     }
 
     /// Whether lanes that wait at one of the loop's joins are always in the same iteration.

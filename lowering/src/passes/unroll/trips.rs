@@ -10,7 +10,7 @@ use crate::analysis::{Loop, known};
 const MAX_DEPTH: u32 = 8;
 
 /// The values that are the same in all lanes during one iteration, or are found not to be.
-pub type Constants = FxHashMap<Value, Option<u64>>;
+type Constants = FxHashMap<Value, Option<u64>>;
 
 impl Nest<'_> {
     /// How often the header runs at most, if that is no more than `limit`.
@@ -35,7 +35,7 @@ impl Nest<'_> {
         None
     }
 
-    pub(super) fn first_iteration(&self, cycle: &Loop) -> Constants {
+    fn first_iteration(&self, cycle: &Loop) -> Constants {
         let from = self.flow.cfg.predecessors(cycle.header).iter().copied();
         let entries: Vec<BlockId> = from.filter(|&from| !self.loops.contains(cycle, from)).collect();
         self.arguments(cycle.header, &entries, &mut Constants::default())
@@ -55,7 +55,7 @@ impl Nest<'_> {
         kernel.blocks[header].params.iter().enumerate().map(argument).collect()
     }
 
-    pub(super) fn evaluate(&self, operand: Operand, constants: &mut Constants) -> Option<u64> {
+    fn evaluate(&self, operand: Operand, constants: &mut Constants) -> Option<u64> {
         self.evaluate_within(MAX_DEPTH, operand, constants)
     }
 
