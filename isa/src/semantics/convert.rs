@@ -21,7 +21,9 @@ pub(super) fn convert(alu: Alu, from: Type, value: u64) -> u64 {
             false => integer::extend(from, value) & to.bits().mask(),
         };
     }
+    let flushes = alu.flags.contains(Flags::FLUSH) && (from, to) == (Type::F64, Type::F32);
     let result = match from {
+        _ if flushes && float::underflows(alu, f64::from_bits(value)) => value >> 32 & float::sign_bit(to),
         _ if from.is_float() && nearest => float::from_f64(to, float::to_f64(from, value)),
         _ if from.is_float() => soft::narrow(to, float::to_f64(from, value), alu.rounding),
         // An f64 holds every integer of up to 32 bits exactly.

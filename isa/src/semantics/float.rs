@@ -51,7 +51,6 @@ fn arithmetic(alu: Alu, a: u64, b: u64, c: u64) -> u64 {
     let (x, y, z) = (to_f64(ty, a), to_f64(ty, b), to_f64(ty, c));
     // An f64 has over twice the digits of each narrower type, so rounding twice does no harm.
     let wide = match alu.op {
-        _ if alu.rounding != Rounding::Nearest => return soft::arithmetic(alu, a, b, c),
         AluOp::Add => x + y,
         AluOp::Sub => x - y,
         AluOp::Mul => x * y,
@@ -61,7 +60,28 @@ fn arithmetic(alu: Alu, a: u64, b: u64, c: u64) -> u64 {
         AluOp::Mad => sum_rounded_to_odd(x * y, z),
         _ => unreachable!("the verifier admits no such float operation"),
     };
-    from_f64(ty, wide)
+    match alu.rounding {
+        _ if alu.flags.contains(Flags::FLUSH) && underflows(alu, wide) => from_f64(ty, wide) & sign_bit(ty),
+        Rounding::Nearest => from_f64(ty, wide),
+        _ => soft::arithmetic(alu, a, b, c),
+    }
+}
+
+/// Whether `value` stays below the normal numbers when it is rounded to their precision.
+///
+/// Hardware flushes by this test, and so also some results that would round up to a normal number.
+#[inline(always)]
+pub(super) fn underflows(alu: Alu, value: f64) -> bool {
+    let exponent = from_f64(alu.ty, f64::INFINITY);
+    let (normal, subnormal) = (to_f64(alu.ty, 1 << exponent.trailing_zeros()), to_f64(alu.ty, 1));
+    let (magnitude, last_place) = (value.abs(), subnormal / 2.0);
+    let tiny = match (alu.rounding, value < 0.0) {
+        (Rounding::Nearest | Rounding::Away, _) => magnitude < normal - last_place / 2.0,
+        (Rounding::Up, false) | (Rounding::Down, true) => magnitude <= normal - last_place,
+        _ => magnitude < normal,
+    };
+    // The sign of an exact zero depends on the rounding mode, which `value` has not seen.
+    tiny & (value != 0.0)
 }
 
 /// Applies saturation, and makes a NaN the canonical one.

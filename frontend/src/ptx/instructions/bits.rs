@@ -117,7 +117,7 @@ fn find_nth(step: &mut Step) -> Result<()> {
 }
 
 /// The operation and constant that bring a bit count into range.
-fn limit(step: &mut Step) -> Result<(AluOp, Operand)> {
+pub fn limit(step: &mut Step) -> Result<(AluOp, Operand)> {
     step.require(&[("clamp", (AluOp::Min, 32.into())), ("wrap", (AluOp::And, 31.into()))])
 }
 

@@ -11,7 +11,7 @@ use crate::ptx::Result;
 const COMPARABLE: Types = &[BITS, UNSIGNED, SIGNED, FLOATS, HALVES];
 const SELECTABLE: Types = &[BITS, UNSIGNED, SIGNED, FLOATS];
 
-const RELATIONS: [(&str, AluOp); 6] = [
+pub const RELATIONS: [(&str, AluOp); 6] = [
     ("eq", AluOp::Eq),
     ("ne", AluOp::Ne),
     ("lt", AluOp::Lt),

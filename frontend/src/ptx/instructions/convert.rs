@@ -75,12 +75,14 @@ impl Narrowing {
     }
 
     fn apply(&self, step: &mut Step, from: Type, to: Type, mut value: Operand) -> Operand {
+        // The hardware ignores `.ftz` on the way to an `f16`, whatever the manual says.
+        let flushes = to != Type::F16 && [from, to].contains(&Type::F32);
+        let flags = if flushes { self.flags } else { self.flags - Flags::FLUSH };
         if let Some(rounding) = self.whole {
-            let flags = if from == Type::F32 { self.flags } else { self.flags - Flags::FLUSH };
             value = step.alu(AluOp::Round.of(from).rounded(rounding).with(flags), &[value]);
         }
         if from != to || self.whole.is_none() {
-            value = step.alu(AluOp::Convert(from).of(to).rounded(self.rounding).with(self.flags), &[value]);
+            value = step.alu(AluOp::Convert(from).of(to).rounded(self.rounding).with(flags), &[value]);
         }
         if self.finite {
             value = clamp_magnitude(step, to, value, float::from_f64(to, f64::INFINITY) - 1);

@@ -53,24 +53,25 @@ fn sum(step: &mut Step, op: AluOp) -> Result<()> {
 }
 
 /// A sum or difference, with the carry in that the opcode asks for and the carry out that `.cc` does.
+///
+/// For a difference the hardware's flag means "no borrow", which shows where a chain mixes the two.
 fn chained_sum(step: &mut Step, op: AluOp, ty: Type, a: Operand, b: Operand) -> Operand {
-    let (flag, sets_carry, saturation) = (step.importer.frame.carry, step.take("cc"), step.saturation(ty));
-    let unsigned = ty.bits().unsigned();
+    let (flag, sets_flag, saturation) = (step.importer.frame.carry, step.take("cc"), step.saturation(ty));
+    let (adds, unsigned) = (op == AluOp::Add, ty.bits().unsigned());
     let mut terms = vec![b];
     if step.instruction.opcode.ends_with('c') {
         let carry = step.importer.builder.get(flag);
-        terms.push(step.alu(AluOp::Convert(Type::Bool).of(unsigned), &[carry]));
+        terms.push(step.select(unsigned, carry, u32::from(adds).into(), u32::from(!adds).into()));
     }
     let (mut total, mut carry) = (a, None);
     for term in terms {
         let before = total;
         total = step.alu(op.of(ty).with(saturation), &[before, term]);
-        if sets_carry {
-            let wrapped =
-                step.alu(AluOp::Lt.of(unsigned), &[if op == AluOp::Add { total } else { before }, term]);
-            carry = Some(
-                carry.map_or(wrapped, |earlier| step.alu(AluOp::Or.of(Type::Bool), &[earlier, wrapped])),
-            );
+        if sets_flag {
+            let (test, tested, merge) =
+                if adds { (AluOp::Lt, total, AluOp::Or) } else { (AluOp::Ge, before, AluOp::And) };
+            let here = step.alu(test.of(unsigned), &[tested, term]);
+            carry = Some(carry.map_or(here, |earlier| step.alu(merge.of(Type::Bool), &[earlier, here])));
         }
     }
     carry.into_iter().for_each(|carry| step.assign(flag, carry));

@@ -18,6 +18,7 @@ mod refused;
 mod special;
 mod step;
 mod sync;
+mod video;
 mod warp;
 
 use std::sync::LazyLock;
@@ -34,7 +35,7 @@ type Handler = fn(&mut Step) -> Result<()>;
 type Family = &'static [(&'static str, Handler)];
 
 /// Integers come after floats, and so have the opcodes that both know.
-const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 12] = [
     float::OPCODES,
     integer::OPCODES,
     bits::OPCODES,
@@ -44,6 +45,7 @@ const FAMILIES: [Family; 11] = [
     memory::OPCODES,
     atomic::OPCODES,
     sync::OPCODES,
+    video::OPCODES,
     warp::OPCODES,
     control::OPCODES,
 ];

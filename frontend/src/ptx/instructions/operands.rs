@@ -17,6 +17,13 @@ pub struct Element<'a> {
     index: Option<u32>,
 }
 
+impl<'a> Element<'a> {
+    /// The register of `a.b0`, whose suffix the instruction reads itself.
+    pub fn without_suffix(operand: Written<'a>) -> Self {
+        Self { operand, index: Some(0) }
+    }
+}
+
 impl<'a> From<Written<'a>> for Element<'a> {
     fn from(operand: Written<'a>) -> Self {
         Self { operand, index: None }
@@ -194,7 +201,7 @@ impl<'a> Step<'_, 'a> {
         };
         let position =
             |letter: &str| ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&name| name == letter);
-        let index = match component {
+        let index = match component.filter(|_| index.is_none()) {
             Some(letter) => position(letter).map(|at| at as u32 % 4).filter(|&at| at < declared.vector),
             None => index.or((declared.vector == 1).then_some(0)),
         };
