@@ -2,12 +2,13 @@
 
 use petgraph::algo::{dominators, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
+use smallvec::SmallVec;
 
 use crate::{BlockId, Edge, Id, IdVec, Kernel};
 
 /// The control-flow graph of the blocks that the entry reaches.
 pub struct Cfg {
-    predecessors: IdVec<BlockId, Vec<BlockId>>,
+    predecessors: IdVec<BlockId, SmallVec<[BlockId; 4]>>,
     order: Vec<BlockId>,
     rank: IdVec<BlockId, Option<u32>>,
 }
@@ -34,7 +35,7 @@ impl Cfg {
         }
         order.reverse();
 
-        let mut predecessors: IdVec<BlockId, Vec<BlockId>> = IdVec::filled(count, Vec::new());
+        let mut predecessors: IdVec<BlockId, SmallVec<_>> = IdVec::filled(count, SmallVec::new());
         let mut rank = IdVec::filled(count, None);
         for (position, &block) in order.iter().enumerate() {
             rank[block] = Some(position as u32);
