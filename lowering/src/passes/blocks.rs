@@ -1,7 +1,7 @@
 //! Skips empty blocks, and merges blocks that always run one after the other. Joins stay blocks.
 
 use lanesim_isa::analysis::Cfg;
-use lanesim_isa::{Block, BlockId, Edge, IdVec, Kernel, Replacements, Transfer};
+use lanesim_isa::{Block, BlockId, IdVec, Kernel, Replacements, Terminator, Transfer};
 
 pub fn run(kernel: &mut Kernel) {
     let mut is_join = IdVec::filled(kernel.blocks.len(), false);
@@ -11,11 +11,6 @@ pub fn run(kernel: &mut Kernel) {
     kernel.arrange_blocks(kernel.blocks.ids());
 }
 
-/// The edge of a block that does nothing at its end but go on.
-fn only_edge(block: &Block) -> Option<&Edge> {
-    block.end.edges.first().filter(|_| block.end.transfer == Transfer::Jump && block.end.join.is_none())
-}
-
 fn skip_empty(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
     // Later blocks come first, so that a run of empty ones is skipped in one step.
     for &id in Cfg::of(kernel).reverse_postorder().iter().rev() {
@@ -23,8 +18,8 @@ fn skip_empty(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
             let to = kernel.blocks[id].end.edges[index].to;
             let block = &kernel.blocks[to];
             let is_empty = block.params.is_empty() && block.insts.is_empty() && !is_join[to];
-            if let Some(onward) = only_edge(block).filter(|_| is_empty).cloned() {
-                kernel.blocks[id].end.edges[index] = onward;
+            if is_empty && block.end.transfer == Transfer::Jump && block.end.join.is_none() {
+                kernel.blocks[id].end.edges[index] = block.end.edges[0].clone();
             }
         }
     }
@@ -34,12 +29,19 @@ fn merge(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
     let cfg = Cfg::of(kernel);
     let mut replacements = Replacements::default();
     for &id in cfg.reverse_postorder() {
-        let follows = |edge: &&Edge| cfg.predecessors(edge.to).len() == 1 && !is_join[edge.to];
-        while let Some(edge) = only_edge(&kernel.blocks[id]).filter(follows).cloned() {
-            let Block { params, insts, end } = std::mem::take(&mut kernel.blocks[edge.to]);
-            replacements.extend(params.into_iter().zip(edge.args));
-            kernel.blocks[id].insts.extend(insts);
-            kernel.blocks[id].end = end;
+        while let Terminator { transfer: Transfer::Jump, edges, join, .. } = &kernel.blocks[id].end {
+            let (next, join) = (edges[0].to, *join);
+            // One terminator can name only one join.
+            let names_two =
+                join.zip(kernel.blocks[next].end.join).is_some_and(|(first, second)| first != second);
+            if cfg.predecessors(next).len() > 1 || is_join[next] || names_two {
+                break;
+            }
+            let Block { params, insts, end } = std::mem::take(&mut kernel.blocks[next]);
+            let block = &mut kernel.blocks[id];
+            replacements.extend(params.into_iter().zip(block.end.edges[0].args.iter().copied()));
+            block.insts.extend(insts);
+            block.end = Terminator { join: join.or(end.join), ..end };
         }
     }
     kernel.replace_uses(&replacements);

@@ -1,12 +1,16 @@
-//! Moves arithmetic that every iteration repeats to the block before its loop.
+//! Moves the arithmetic and the reads of arguments that every iteration repeats to the block before its loop.
 
-use lanesim_isa::{BlockId, Class, IdVec, Inst, Kernel, Operand};
+use lanesim_isa::{BlockId, Class, IdVec, Inst, Kernel, Op, Operand, Param, ParamId, ParamKind};
 
-use crate::analysis::{Flow, Loops};
+use crate::analysis::{Facts, Flow, Loops};
 
-pub fn run(kernel: &mut Kernel) -> bool {
+pub fn run(kernel: &mut Kernel, lanes: u32) -> bool {
     let flow = Flow::of(kernel);
     let loops = Loops::of(kernel, &flow);
+    if loops.inner_first.is_empty() {
+        return false;
+    }
+    let facts = Facts::of(kernel, &flow.cfg, lanes);
     let mut home = IdVec::filled(kernel.values.len(), BlockId::ENTRY);
     for (id, block) in kernel.blocks.iter() {
         let results = block.insts.iter().flat_map(|inst| &inst.results);
@@ -26,9 +30,10 @@ pub fn run(kernel: &mut Kernel) -> bool {
                     .operands()
                     .filter_map(Operand::value)
                     .any(|value| loops.contains(cycle, home[value]));
-                let moves = inst.op.class() == Class::Pure && (always_runs || is_free) && !varies;
+                let moves =
+                    (always_runs || is_free) && !varies && may_run_early(&kernel.params, &facts, inst);
                 if moves {
-                    home[inst.results[0]] = before;
+                    inst.results.iter().for_each(|&result| home[result] = before);
                 }
                 moves
             };
@@ -38,4 +43,15 @@ pub fn run(kernel: &mut Kernel) -> bool {
         }
     }
     changed
+}
+
+/// Whether it cannot fault, and gives the same whenever it runs.
+fn may_run_early(params: &IdVec<ParamId, Param>, facts: &Facts, inst: &Inst) -> bool {
+    let (Class::Load, Op::Load(access)) = (inst.op.class(), inst.op) else {
+        return inst.op.class() == Class::Pure;
+    };
+    let Some((Op::Param(param), _)) = facts.definition(inst.args[0]) else { return false };
+    let ParamKind::Block { bytes, .. } = params[param].kind else { return false };
+    u32::try_from(access.offset)
+        .is_ok_and(|start| start.is_multiple_of(access.align.into()) && start + access.bytes() <= bytes)
 }

@@ -19,11 +19,12 @@ const MAX_ROUNDS: usize = 32;
 pub fn run(kernel: &mut Kernel, lanes: u32) {
     bind::run(kernel, lanes);
     let mut growth = unroll::MAX_GROWTH;
+    // Half of unoptimised code only moves scalars to and from memory, so the rest need not see that.
+    promote::run(kernel, lanes);
     tidy(kernel, lanes);
     for _ in 0..MAX_ROUNDS {
         // Unrolling comes last, so that it judges a loop by its clean size.
-        let changed = (spaces::run(kernel) | promote::run(kernel, lanes))
-            || loads::run(kernel)
+        let changed = (spaces::run(kernel) | promote::run(kernel, lanes) | loads::run(kernel))
             || unroll::run(kernel, lanes, &mut growth);
         if !changed {
             break;
@@ -31,7 +32,7 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
         tidy(kernel, lanes);
     }
     // What leaves different loops may be the same.
-    if hoist::run(kernel) {
+    if hoist::run(kernel, lanes) {
         tidy(kernel, lanes);
     }
     dead_code::remove_private_variables(kernel);

@@ -1,7 +1,7 @@
 //! Branches, joins, unrolling and hoisting.
 
 use lanesim_isa::analysis::Cfg;
-use lanesim_isa::{AluOp, Kernel, Language, Op, verify};
+use lanesim_isa::{AluOp, BlockId, Kernel, Language, Op, ParamId, ParamKind, verify};
 
 use crate::{compile, count, lower_checked, lowered};
 
@@ -77,4 +77,14 @@ fn only_what_every_iteration_computes_is_hoisted() {
             .any(|inst| matches!(inst.op, Op::Alu(alu) if alu.op == wanted))
     };
     assert!(!repeats(AluOp::Mul) && repeats(AluOp::Div));
+}
+
+#[test]
+fn only_loads_that_cannot_fault_are_hoisted() {
+    let mut kernel =
+        compile("for i in 0..n { out[i] = input[3] + input[256 * (n / 4)] + input[64] }").into_inner();
+    kernel.params[ParamId(0)].kind = ParamKind::Block { bytes: 256, fields: Vec::new() };
+    let kernel = lower_checked(&verify(kernel).unwrap()).kernel;
+    let hoisted = kernel.blocks[BlockId::ENTRY].insts.iter().filter(|inst| matches!(inst.op, Op::Load(_)));
+    assert_eq!((hoisted.count(), count(&kernel, |op| matches!(op, Op::Load(_)))), (1, 3));
 }

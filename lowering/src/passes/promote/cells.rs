@@ -6,6 +6,9 @@ use lanesim_isa::{Bits, IdVec, Inst, Kernel, Sync, VariableId};
 
 use super::pointers::{Pointers, Touch};
 
+/// A variable with more parts than this would fit in no register file, and be slow to take apart.
+const MAX_SPANS: usize = 1024;
+
 /// An element of a variable. It lies at a multiple of its size, so cells nest or are apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Cell {
@@ -54,7 +57,12 @@ impl Survey {
             let is_free = is_valid && is_direct && access.sync == Sync::Plain && !pointers.escaped[variable];
             spans[variable].push(Span { bytes, pinned: !is_free });
         }
-        spans.items_mut().for_each(merge);
+        for spans in spans.items_mut() {
+            merge(spans);
+            if spans.len() > MAX_SPANS {
+                spans.iter_mut().for_each(|span| span.pinned = true);
+            }
+        }
         Self { pointers, spans }
     }
 

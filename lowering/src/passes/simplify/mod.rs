@@ -23,7 +23,7 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
     let mut simplifier = Simplifier {
         facts: Facts::blank(kernel, lanes),
         stand_ins: kernel.values.ids().map(Operand::Value).collect(),
-        computed: FxHashMap::default(),
+        computed: FxHashMap::with_capacity_and_hasher(kernel.values.len(), Default::default()),
         fates: IdVec::filled(kernel.blocks.len(), Fate::Unvisited),
         block: BlockId::ENTRY,
         site: Site::default(),
@@ -33,6 +33,8 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
         kernel,
     };
     order.into_iter().for_each(|block| simplifier.visit(block));
+    let Simplifier { stand_ins, .. } = simplifier;
+    kernel.retain_block_params(|param| stand_ins[param] == param.into());
     kernel.arrange_blocks(kernel.blocks.ids());
 }
 
@@ -132,10 +134,9 @@ impl Simplifier<'_> {
             }
         }
         if inst.guard.is_none() && inst.op.class() == Class::Pure {
-            self.stand_ins[inst.results[0]] = match inst.op {
-                Op::Alu(alu) => self.alu(alu, &inst.args),
-                _ => self.share(inst.clone()),
-            };
+            let result = inst.results[0];
+            self.stand_ins[result] =
+                self.reduce(&mut inst.op, &mut inst.args).unwrap_or_else(|| self.add(inst));
             return;
         }
         self.fold_offset(&mut inst);
@@ -154,18 +155,30 @@ impl Simplifier<'_> {
 
     /// The simplest operand that is `alu` of `args`, with any instructions that it needs added.
     fn alu(&mut self, alu: Alu, args: &[Operand]) -> Operand {
-        if let Some(args) = args.iter().map(|&arg| known(arg)).collect::<Option<SmallVec<[u64; 4]>>>() {
-            return Operand::Const(semantics::fold(alu, &args));
-        }
-        let (alu, args) = canonical(alu, args);
-        self.depth += 1;
-        let simpler = (self.depth <= MAX_DEPTH).then(|| self.rewrite(alu, &args)).flatten();
-        self.depth -= 1;
-        simpler.or_else(|| self.find(&(alu.into(), args.clone()))).unwrap_or_else(|| {
-            let inst = super::compute(&mut self.kernel.values, alu, &args, self.site);
+        let (mut op, mut args) = (Op::Alu(alu), Operands::from(args));
+        self.reduce(&mut op, &mut args).unwrap_or_else(|| {
+            let inst = Inst { op, ..super::compute(&mut self.kernel.values, alu, &args, self.site) };
             self.facts.add_value(self.kernel.values[inst.results[0]]);
-            self.share(inst)
+            self.add(inst)
         })
+    }
+
+    /// What can stand in for a pure expression. If nothing can, it is left in its canonical form.
+    fn reduce(&mut self, op: &mut Op, args: &mut Operands) -> Option<Operand> {
+        if let Op::Alu(alu) = op {
+            if let Some(args) = args.iter().map(|&arg| known(arg)).collect::<Option<SmallVec<[u64; 4]>>>() {
+                return Some(Operand::Const(semantics::fold(*alu, &args)));
+            }
+            make_canonical(alu, args);
+            self.depth += 1;
+            let simpler = (self.depth <= MAX_DEPTH).then(|| self.rewrite(*alu, args)).flatten();
+            self.depth -= 1;
+            if simpler.is_some() {
+                return simpler;
+            }
+        }
+        let &(home, value) = self.computed.get(&(*op, args.clone()))?;
+        self.flow.dominators.dominates(home, self.block).then_some(value.into())
     }
 
     /// Floats have next to no exact identities: even `x * 1.0` changes a NaN's bits.
@@ -182,22 +195,14 @@ impl Simplifier<'_> {
         }
     }
 
-    fn find(&self, expression: &(Op, Operands)) -> Option<Operand> {
-        let &(home, value) = self.computed.get(expression)?;
-        self.flow.dominators.dominates(home, self.block).then_some(value.into())
-    }
-
-    /// Adds a pure instruction, unless its value is at hand or can only be zero.
-    fn share(&mut self, inst: Inst) -> Operand {
-        let (expression, value) = ((inst.op, inst.args.clone()), inst.results[0]);
-        if let Some(found) = self.find(&expression) {
-            return found;
-        }
+    /// Adds a pure instruction, unless it can only give zero.
+    fn add(&mut self, inst: Inst) -> Operand {
+        let value = inst.results[0];
         self.facts.record(&inst);
         if self.facts.most(value.into()) == 0 {
             return 0.into();
         }
-        self.computed.insert(expression, (self.block, value));
+        self.computed.insert((inst.op, inst.args.clone()), (self.block, value));
         self.kernel.blocks[self.block].insts.push(inst);
         value.into()
     }
@@ -208,12 +213,12 @@ fn substitute<'a>(stand_ins: &IdVec<Value, Operand>, operands: impl Iterator<Ite
 }
 
 /// One spelling for equal expressions: unsigned where the sign is no matter, and constants last.
-fn canonical(mut alu: Alu, args: &[Operand]) -> (Alu, Operands) {
+fn make_canonical(alu: &mut Alu, args: &mut [Operand]) {
     use AluOp::*;
-    let mut args: Operands = args.iter().map(|&arg| known(arg).map_or(arg, Operand::Const)).collect();
+    args.iter_mut().for_each(|arg| *arg = known(*arg).map_or(*arg, Operand::Const));
     let unsigned = alu.ty.bits().unsigned();
     let wraps = !alu.ty.is_float() && !alu.flags.contains(Flags::SATURATE);
-    alu = match alu.op {
+    *alu = match alu.op {
         Select => Select.of(unsigned),
         Add | Sub | Mul | Mad | Neg | And | Or | Xor | Not | Shl | Eq | Ne | Pack | High if wraps => {
             alu.op.of(unsigned)
@@ -221,7 +226,7 @@ fn canonical(mut alu: Alu, args: &[Operand]) -> (Alu, Operands) {
         Convert(from) if wraps && !from.is_float() => {
             Convert(if from.bits() < unsigned.bits() { from } else { from.bits().unsigned() }).of(unsigned)
         }
-        _ => alu,
+        _ => *alu,
     };
     let mirrored = match alu.op {
         Add | Mul | Mad | MulWide | MadWide | And | Or | Xor | Eq | Ne => Some(alu.op),
@@ -236,5 +241,4 @@ fn canonical(mut alu: Alu, args: &[Operand]) -> (Alu, Operands) {
         alu.op = op;
         args.swap(0, 1);
     }
-    (alu, args)
 }
