@@ -16,7 +16,6 @@ impl SimdLevel {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let levels = [
             best.as_sse2().map(Level::Sse2),
-            best.as_sse4_2().map(Level::Sse4_2),
             best.as_avx2().map(Level::Avx2),
             best.as_avx512().map(Level::Avx512),
         ];
@@ -25,3 +24,26 @@ impl SimdLevel {
         levels.into_iter().flatten().map(Self).collect()
     }
 }
+
+/// Runs `$body`, compiled once for each level, with `$simd` as that level's token.
+///
+/// SSE4.2 gets no copy of its own: every hot loop is compiled for each level, and that takes time.
+macro_rules! dispatch {
+    ($level:expr, $simd:pat => $body:expr) => {{
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let result = match $level {
+            fearless_simd::Level::Avx512(token) => dispatch!(@with token, $simd => $body),
+            fearless_simd::Level::Avx2(token) => dispatch!(@with token, $simd => $body),
+            other => dispatch!(@with other.as_sse2().expect("x86 hosts have SSE2"), $simd => $body),
+        };
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let result = fearless_simd::dispatch!($level, $simd => $body);
+        result
+    }};
+    (@with $token:expr, $simd:pat => $body:expr) => {{
+        let token = $token;
+        let $simd = token;
+        fearless_simd::Simd::vectorize(token, #[inline(always)] || $body)
+    }};
+}
+pub(crate) use dispatch;

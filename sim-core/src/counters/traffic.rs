@@ -3,13 +3,14 @@
 //! An instruction nearly always repeats its last pattern of offsets from a new base, and comparing
 //! patterns is far cheaper than counting again.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use lanesim_configs::Target;
 use lanesim_isa::Access;
 
 use super::{banks, sectors};
 use crate::exec::{CHUNK, Chunk, Mask, Touch};
 use crate::memory::Memory;
+use crate::simd::dispatch;
 
 /// Passes for shared memory, and sectors for a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use fearless_simd::dispatch;
 use lanesim_isa::semantics::Shape;
 use lanesim_isa::{Access, Bits};
 
@@ -10,6 +9,7 @@ use super::mask::{Active, CHUNK, Mask};
 use super::registers::{Chunk, File, Source};
 use crate::memory::{Layout, Memory, Region};
 use crate::program::Operand;
+use crate::simd::dispatch;
 use crate::{BadAccess, Breach, Direction};
 
 /// Where one access goes.

@@ -3,8 +3,8 @@
 //! A common operation gets a loop of its own, in which its definition in `isa` is inlined and
 //! vectorised. All others share one loop that asks the definition lane by lane.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x16};
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::semantics::{Args, evaluate, float, fold};
 use lanesim_isa::{Alu, AluOp, Bits, Flags, Rounding, Type};
@@ -12,6 +12,7 @@ use lanesim_isa::{Alu, AluOp, Bits, Flags, Rounding, Type};
 use super::mask::CHUNK;
 use super::registers::{Chunk, File, Source, Writers};
 use crate::program::{Code, Op, Reg};
+use crate::simd::dispatch;
 
 pub type AluLoop = fn(&File, &Op, Writers);
 
@@ -52,7 +53,7 @@ macro_rules! loops {
         &[$($({
             const ALU: Alu = loops!(@alu $op.of($ty), $flags);
             (ALU, |file, op, writers| {
-                vectorised::<{ $halves.len() }, $result>(file, op, writers, || $halves, #[inline(always)] |args| evaluate(ALU, args))
+                vectorised::<{ $halves.len() }, $result>(file, op, writers, || $halves, |args| evaluate(ALU, args))
             })
         }),+),+]
     }};

@@ -1,6 +1,5 @@
 //! Cross-lane operations over a batch. Shuffles and votes have loops of their own.
 
-use fearless_simd::dispatch;
 use lanesim_isa::semantics::lanes::{self, LaneMask, Results, lanes_of, shfl_source, shuffle_source, teams};
 use lanesim_isa::semantics::{Args, Shape};
 use lanesim_isa::{LaneKind, LaneOp, ShflMode};
@@ -9,6 +8,7 @@ use super::mask::{Active, CHUNK};
 use super::meeting::members;
 use super::registers::{Chunk, File, Source, Writers};
 use crate::program::Op;
+use crate::simd::dispatch;
 
 /// Working space, kept so that no operation allocates.
 pub struct Scratch {

@@ -2,7 +2,8 @@
 
 use std::ops::{BitAnd, BitOrAssign, Range};
 
-use fearless_simd::{Level, dispatch};
+use crate::simd::dispatch;
+use fearless_simd::Level;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::{MAX_LANES, MAX_WORKGROUP_THREADS};
 

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, mask32x16, u32x16};
+use fearless_simd::{Level, mask32x16, u32x16};
 
 use super::mask::{Active, CHUNK, Mask};
 use crate::program::{Operand, Reg};
+use crate::simd::dispatch;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(align(64))]

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::Simd;
 use lanesim_isa::semantics::atomic_update;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Atomic, Sync};
@@ -14,6 +14,7 @@ use super::{Flow, Machine, Observer, Touch, Who};
 use crate::Direction;
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc};
+use crate::simd::dispatch;
 
 /// A workgroup's own memories.
 pub(super) struct Memories<'a> {
