@@ -71,6 +71,7 @@ pub struct Leaf {
     pub ty: Type,
     pub stored: Type,
     pub offset: u64,
+    pub is_pointer: bool,
     /// The bits of zero, or of a null pointer.
     pub null: u64,
 }
@@ -281,7 +282,11 @@ impl Part {
             }
         };
         let room = Bits::from_count(self.ty.size as u32 * 8).filter(|&room| room != ty.bits());
-        visit(Leaf { ty, stored: room.map_or(ty, Bits::unsigned), offset: self.offset, null }, path);
+        let is_pointer = matches!(self.ty.kind, Kind::Pointer { .. });
+        visit(
+            Leaf { ty, stored: room.map_or(ty, Bits::unsigned), offset: self.offset, is_pointer, null },
+            path,
+        );
         Ok(())
     }
 }

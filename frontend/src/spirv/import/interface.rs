@@ -1,23 +1,20 @@
-//! What a launch must give an entry point: bindings, arguments and sizes.
+//! What a launch must give an entry point: bindings and sizes.
 
 use std::collections::BTreeMap;
 
-use lanesim_isa::{self as isa, Field, Flags, Param, ParamId, ParamKind, Slot, Space, Type};
+use lanesim_isa::{Flags, Param, ParamKind, Slot, Space};
 use spirv::{Decoration, ExecutionMode, Op, StorageClass};
 
 use super::Importer;
-use super::memory::Hints;
 use super::pointers::{Origin, Pointer};
 use super::values::{Form, Value};
-use crate::spirv::binary::{Function, Subject};
+use crate::spirv::binary::Subject;
 use crate::spirv::emitter::{FloatMode, Scalar};
-use crate::spirv::types::{Kind, Part, Sequence, Ty};
+use crate::spirv::types::{Sequence, Ty};
 use crate::spirv::{Id, Result, malformed, unsupported};
 
 /// What the address of a launch's buffer is a multiple of.
 const BUFFER_ALIGN: u64 = 16;
-/// A block with more scalars can be given only as a whole.
-const MAX_FIELDS: u64 = 4096;
 
 /// A variable on a binding, or a block of push constants.
 struct Resource {
@@ -73,11 +70,13 @@ impl Importer<'_> {
         let is_listed = |resource: &&Resource| self.entry.interface.contains(&resource.id);
         let any_listed = all.iter().any(|resource| is_listed(&resource));
         let own: Vec<&Resource> = all.iter().filter(|resource| !any_listed || is_listed(resource)).collect();
-        let kind = match own.iter().find(|resource| resource.is_storage) {
-            Some(resource) => {
-                ParamKind::Buffer { space: Space::Global, element: resource.block.uniform_element() }
-            }
-            None => self.block(&own.iter().map(|resource| resource.block.clone()).collect::<Vec<_>>())?,
+        let mut elements = own.iter().map(|resource| resource.block.uniform_element());
+        let kind = if own.iter().any(|resource| resource.is_storage) {
+            let element =
+                elements.next().flatten().filter(|&first| elements.all(|other| other == Some(first)));
+            ParamKind::Buffer { space: Space::Global, element }
+        } else {
+            self.block(&own.iter().map(|resource| resource.block.clone()).collect::<Vec<_>>())?
         };
         let mut aliases = Vec::new();
         for name in own.iter().flat_map(|resource| self.names_of(resource)) {
@@ -100,96 +99,6 @@ impl Importer<'_> {
         let member =
             || annotations.name(Subject::member(block.id, 0)).filter(|_| *is_storage && block.length() == 1);
         annotations.name(*id).or_else(member).into_iter().chain(annotations.name(block.id))
-    }
-
-    /// Constant memory that holds any of `views`.
-    fn block(&self, views: &[Ty]) -> Result<ParamKind> {
-        let size = views.iter().map(|view| view.size).max().unwrap_or(0);
-        let bytes = u32::try_from(size).map_err(|_| unsupported("arguments of over 4 GiB"))?;
-        let mut fields = Vec::new();
-        for view in views.iter().filter(|view| view.scalars <= MAX_FIELDS) {
-            self.spend(view.scalars as usize * 16)?;
-            Part::whole(view.clone()).visit(&mut Vec::new(), &mut |leaf, path| {
-                fields.push(Field {
-                    name: self.field_name(path),
-                    offset: leaf.offset as u32,
-                    ty: leaf.stored,
-                });
-            })?;
-        }
-        Ok(ParamKind::Block { bytes, fields })
-    }
-
-    fn field_name(&self, path: &[(Ty, u64)]) -> String {
-        let step = |(ty, index): &(Ty, u64)| match ty.kind {
-            Kind::Struct(_) => match self.module.annotations.name(Subject::member(ty.id, *index as u32)) {
-                Some(name) => format!(".{name}"),
-                // A compiler's wrapper, which the source does not have.
-                None if ty.length() == 1 => String::new(),
-                None => format!(".{index}"),
-            },
-            _ if ty.is(Sequence::Vector) && ty.length() <= 4 => {
-                format!(".{}", ["x", "y", "z", "w"][*index as usize])
-            }
-            _ => format!("[{index}]"),
-        };
-        let name: String = path.iter().map(step).collect();
-        if name.is_empty() { "0".to_owned() } else { name.trim_start_matches('.').to_owned() }
-    }
-
-    pub(super) fn declare_arguments(&mut self, function: &Function) -> Result<()> {
-        // The LLVM translator wraps a kernel in one whose parameters have no names.
-        let call = function.instructions().next().filter(|first| first.is(Op::FunctionCall));
-        let wrapped = call.and_then(|call| self.module.functions.get(call.operands.get(2)?));
-        for (index, parameter) in function.parameters.iter().enumerate() {
-            let inner = wrapped.and_then(|wrapped| wrapped.parameters.get(index));
-            let name = [Some(parameter), inner]
-                .into_iter()
-                .find_map(|named| self.module.annotations.name(named?.id));
-            let ty = self.ty(parameter.ty)?;
-            let form = self.argument(parameter.id, &ty, name.unwrap_or_else(|| format!("arg{index}")))?;
-            let value = self.conform(&ty, form)?;
-            self.values.insert(parameter.id, Ok(value));
-        }
-        self.check_fit(Op::FunctionParameter)
-    }
-
-    fn argument(&self, id: Id, ty: &Ty, name: String) -> Result<Form> {
-        let e = self.emit;
-        let add = |kind| -> ParamId {
-            e.builder().kernel.params.push(Param { name, aliases: Vec::new(), slot: Slot::Position, kind })
-        };
-        Ok(match ty.kind {
-            Kind::Scalar(ty) => {
-                let given = if ty == Type::Bool { Type::U8 } else { ty };
-                e.convert(e.value(isa::Op::Param(add(ParamKind::Scalar(given))), &[], given), ty).into()
-            }
-            Kind::Pointer { .. } => Form::Pointer(match self.target(ty)? {
-                (Space::Private, pointee) => {
-                    let param = add(self.block(std::slice::from_ref(&pointee))?);
-                    let original = Pointer::new(Origin::Param(param), Space::Constant, pointee);
-                    let is_written = self.written.borrow().contains(&id);
-                    if is_written {
-                        self.private_copy(id, original)?
-                    } else {
-                        Pointer { borrowed: Some(id), ..original }
-                    }
-                }
-                (Space::Shared, pointee) => {
-                    Pointer::new(Origin::Param(add(ParamKind::Shared)), Space::Shared, pointee)
-                }
-                (space, pointee) => {
-                    let space = if space == Space::Generic { Space::Global } else { space };
-                    let param = add(ParamKind::Buffer { space, element: pointee.uniform_element() });
-                    Pointer::new(Origin::Param(param), space, pointee)
-                }
-            }),
-            _ => {
-                let param = add(self.block(std::slice::from_ref(ty))?);
-                self.load(&Pointer::new(Origin::Param(param), Space::Constant, ty.clone()), Hints::default())?
-                    .into()
-            }
-        })
     }
 
     pub(super) fn apply_execution_modes(&self) -> Result<()> {

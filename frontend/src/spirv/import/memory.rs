@@ -127,8 +127,10 @@ impl Importer<'_> {
             let units: Scalars = accesses
                 .flat_map(|(access, address)| e.op(isa::Op::Load(access), &[address], run.unit()))
                 .collect();
-            scalars
-                .extend(e.repack(&units, run.first.stored).into_iter().map(|a| e.convert(a, run.first.ty)));
+            for (stored, index) in e.repack(&units, run.first.stored).into_iter().zip(0..) {
+                let offset = run.first.offset.wrapping_add(index * u64::from(stored.ty.bytes()));
+                scalars.push(e.convert(self.or_pointer_field(pointer, offset, stored)?, run.first.ty));
+            }
         }
         Ok(scalars)
     }

@@ -3,6 +3,7 @@
 //! A value is a flat list of scalars, or a pointer whose space and layout are known here. Constants
 //! fold as the walk goes, so a branch that specialization has ruled out is never looked at.
 
+mod arguments;
 mod atomics;
 mod ballots;
 mod builtins;
@@ -32,6 +33,7 @@ use super::math::{self, Call, Conversion};
 use super::specialization::Specialization;
 use super::types::{Kind, Shape, Ty};
 use super::{Id, Result, malformed, unsupported};
+use arguments::PointerFields;
 use values::{Form, Value};
 use variables::Variables;
 
@@ -47,6 +49,7 @@ struct Importer<'a> {
     /// The values that are declared outside functions.
     constants: FxHashSet<Id>,
     variables: RefCell<Variables>,
+    pointer_fields: RefCell<PointerFields>,
     /// The arguments and tables that are written, and so cannot stay in constant memory.
     written: &'a RefCell<FxHashSet<Id>>,
     /// The functions that are being inlined.
@@ -78,7 +81,7 @@ pub fn kernel(
     loop {
         let known = written.borrow().len();
         let emit = Emitter::new(blank.clone());
-        let (types, values, constants, variables, callers) = Default::default();
+        let (types, values, constants, variables, pointer_fields, callers) = Default::default();
         let (written, work) = (&written, &work);
         let outcome = Importer {
             module,
@@ -89,6 +92,7 @@ pub fn kernel(
             values,
             constants,
             variables,
+            pointer_fields,
             written,
             callers,
             work,

@@ -84,7 +84,10 @@ impl Importer<'_> {
             return Ok(pointer);
         }
         let (space, pointee) = self.target(&value.ty)?;
-        Ok(Pointer::at(self.scalar(id)?, space, pointee))
+        let address = self.scalar(id)?;
+        let is_buffer =
+            space == Space::Generic && self.pointer_fields.borrow().loaded.contains(&address.operand);
+        Ok(Pointer::at(address, if is_buffer { Space::Global } else { space }, pointee))
     }
 
     /// Takes on the decorations of a variable or a member that concern its accesses.

@@ -1,0 +1,178 @@
+//! A kernel's arguments, and blocks of constants with their fields.
+//!
+//! A launch cannot know the addresses of its buffers. So a field that is a pointer becomes a buffer
+//! parameter of its own, and a load of the field gives that parameter.
+
+use lanesim_isa::{self as isa, Bits, Field, Operand, Param, ParamId, ParamKind, Slot, Space, Type};
+use rustc_hash::FxHashSet;
+use spirv::Op;
+
+use super::Importer;
+use super::memory::Hints;
+use super::pointers::{Origin, Pointer};
+use super::values::Form;
+use crate::spirv::binary::{Function, Subject};
+use crate::spirv::emitter::Scalar;
+use crate::spirv::types::{Kind, Part, Sequence, Ty};
+use crate::spirv::{Id, Result, unsupported};
+
+/// A block with more scalars can be given only as a whole.
+const MAX_FIELDS: u64 = 4096;
+
+#[derive(Default)]
+pub struct PointerFields {
+    /// Each with its block, until it has a parameter.
+    found: Vec<(ParamId, Field)>,
+    /// A block, an offset in it, and the buffer whose address lies there.
+    buffers: Vec<(ParamId, u64, ParamId)>,
+    /// What loads of them gave. These point to global memory, though their type may be generic.
+    pub loaded: FxHashSet<Operand>,
+}
+
+impl Importer<'_> {
+    /// The kind of the next parameter: constant memory that holds any of `views`.
+    pub(super) fn block(&self, views: &[Ty]) -> Result<ParamKind> {
+        let size = views.iter().map(|view| view.size).max().unwrap_or(0);
+        let bytes = u32::try_from(size).map_err(|_| unsupported("arguments of over 4 GiB"))?;
+        let (param, mut fields) = (ParamId(self.emit.builder().kernel.params.len() as u32), Vec::new());
+        for view in views.iter().filter(|view| view.scalars <= MAX_FIELDS) {
+            self.spend(view.scalars as usize * 16)?;
+            Part::whole(view.clone()).visit(&mut Vec::new(), &mut |leaf, path| {
+                let field =
+                    Field { name: self.field_name(path), offset: leaf.offset as u32, ty: leaf.stored };
+                if leaf.is_pointer && leaf.ty == Type::U64 && leaf.offset.is_multiple_of(8) {
+                    self.pointer_fields.borrow_mut().found.push((param, field));
+                } else {
+                    fields.push(field);
+                }
+            })?;
+        }
+        Ok(ParamKind::Block { bytes, fields })
+    }
+
+    fn field_name(&self, path: &[(Ty, u64)]) -> String {
+        let step = |name: String, (ty, index): &(Ty, u64)| match ty.kind {
+            Kind::Struct(_) => match self.module.annotations.name(Subject::member(ty.id, *index as u32)) {
+                Some(member) => format!("{name}.{member}"),
+                // A compiler's wrapper, which the source does not have.
+                None if ty.length() == 1 => name,
+                None => format!("{name}.{index}"),
+            },
+            _ if ty.is(Sequence::Vector) && ty.length() <= 4 => {
+                format!("{name}.{}", ["x", "y", "z", "w"][*index as usize])
+            }
+            _ if name.is_empty() => index.to_string(),
+            _ => format!("{name}[{index}]"),
+        };
+        let name = path.iter().fold(String::new(), step);
+        if name.is_empty() { "0".to_owned() } else { name.trim_start_matches('.').to_owned() }
+    }
+
+    pub(super) fn declare_arguments(&mut self, function: &Function) -> Result<()> {
+        // The LLVM translator wraps a kernel in one whose parameters have no names.
+        let call = function.instructions().next().filter(|first| first.is(Op::FunctionCall));
+        let wrapped = call.and_then(|call| self.module.functions.get(call.operands.get(2)?));
+        let mut params = Vec::new();
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            let inner = wrapped.and_then(|wrapped| wrapped.parameters.get(index));
+            let name = [Some(parameter), inner]
+                .into_iter()
+                .find_map(|named| self.module.annotations.name(named?.id));
+            let name = name.unwrap_or_else(|| format!("arg{index}"));
+            let (name, kind) =
+                (name.trim_start_matches("_arg_").to_owned(), self.kind_of(&self.ty(parameter.ty)?)?);
+            params.push(self.emit.builder().kernel.params.push(Param {
+                name,
+                aliases: Vec::new(),
+                slot: Slot::Position,
+                kind,
+            }));
+        }
+        self.declare_pointer_fields();
+        for (parameter, param) in function.parameters.iter().zip(params) {
+            let ty = self.ty(parameter.ty)?;
+            let value = self.conform(&ty, self.argument(parameter.id, &ty, param)?)?;
+            self.values.insert(parameter.id, Ok(value));
+        }
+        self.check_fit(Op::FunctionParameter)
+    }
+
+    fn kind_of(&self, ty: &Ty) -> Result<ParamKind> {
+        Ok(match ty.kind {
+            Kind::Scalar(Type::Bool) => ParamKind::Scalar(Type::U8),
+            Kind::Scalar(ty) => ParamKind::Scalar(ty),
+            Kind::Pointer { .. } => match self.target(ty)? {
+                (Space::Private, pointee) => self.block(&[pointee])?,
+                (Space::Shared, _) => ParamKind::Shared,
+                (space, pointee) => ParamKind::Buffer {
+                    space: if space == Space::Generic { Space::Global } else { space },
+                    // Bytes are also what a compiler declares when it has forgotten the type.
+                    element: pointee.uniform_element().filter(|&element| element != Type::U8),
+                },
+            },
+            _ => self.block(std::slice::from_ref(ty))?,
+        })
+    }
+
+    fn argument(&self, id: Id, ty: &Ty, param: ParamId) -> Result<Form> {
+        let (e, at) = (self.emit, |space, pointee| Pointer::new(Origin::Param(param), space, pointee));
+        Ok(match ty.kind {
+            Kind::Scalar(ty) => e.convert(e.value(isa::Op::Param(param), &[], ty), ty).into(),
+            Kind::Pointer { .. } => Form::Pointer(match self.target(ty)? {
+                (Space::Private, pointee) if self.written.borrow().contains(&id) => {
+                    self.private_copy(id, at(Space::Constant, pointee))?
+                }
+                (Space::Private, pointee) => Pointer { borrowed: Some(id), ..at(Space::Constant, pointee) },
+                (Space::Generic, pointee) => at(Space::Global, pointee),
+                (space, pointee) => at(space, pointee),
+            }),
+            _ => self.load(&at(Space::Constant, ty.clone()), Hints::default())?.into(),
+        })
+    }
+
+    /// They follow the other parameters, which so keep their positions.
+    fn declare_pointer_fields(&self) {
+        let (fields, params) =
+            (&mut *self.pointer_fields.borrow_mut(), &mut self.emit.builder().kernel.params);
+        for (block, field) in fields.found.drain(..) {
+            let name = format!("{}.{}", params[block].name, field.name);
+            let aliases = Some(field.name)
+                .filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()))
+                .into_iter()
+                .collect();
+            let kind = ParamKind::Buffer { space: Space::Global, element: None };
+            fields.buffers.push((
+                block,
+                field.offset.into(),
+                params.push(Param { name, aliases, slot: Slot::Position, kind }),
+            ));
+        }
+    }
+
+    /// What was `loaded` from `offset` bytes past the pointer's base, unless a pointer field lies there.
+    pub(super) fn or_pointer_field(
+        &self,
+        pointer: &Pointer,
+        offset: u64,
+        mut loaded: Scalar,
+    ) -> Result<Scalar> {
+        if loaded.bits() != Bits::B64 || pointer.space != Space::Constant {
+            return Ok(loaded);
+        }
+        let (e, fields) = (self.emit, &mut *self.pointer_fields.borrow_mut());
+        self.spend(fields.buffers.len())?;
+        for &(block, at, buffer) in
+            fields.buffers.iter().filter(|(block, ..)| pointer.origin == Origin::Param(*block))
+        {
+            let param = |param| e.value(isa::Op::Param(param), &[], loaded.ty);
+            if let Some(address) = pointer.address {
+                let is_there = e.eq(e.sub(address, param(block)), at.wrapping_sub(offset) as i64);
+                loaded = e.select(is_there, param(buffer), loaded);
+            } else if at == offset {
+                loaded = param(buffer);
+                fields.loaded.insert(loaded.operand);
+            }
+        }
+        Ok(loaded)
+    }
+}

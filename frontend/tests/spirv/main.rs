@@ -1,0 +1,14 @@
+//! The SPIR-V importer, held to plain references through the plain interpreter.
+//!
+//! `kernels/build.sh` makes the modules of the real compilers. [`assembler`] writes small ones.
+
+mod assembler;
+mod bad_input;
+mod glsl_std;
+mod harness;
+mod instructions;
+mod memory;
+mod opencl_std;
+mod shaders;
+mod subgroups;
+mod sycl;
