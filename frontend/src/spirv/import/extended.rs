@@ -46,6 +46,9 @@ impl Importer<'_> {
         let (inputs, output) =
             expression.args.split_at(expression.args.len().saturating_sub(has_output.into()));
         let args = self.arguments(inputs)?;
+        if args.iter().any(|arg| arg.len() > 16) {
+            return Err(malformed("an extended instruction's operand is larger than any vector or matrix"));
+        }
         let Some(mut results) = formula(&self.call_of(expression, &args)) else { return Ok(None) };
         if let [output] = *output {
             let second = results.split_off(results.len() / 2);
