@@ -9,6 +9,7 @@ mod module;
 mod names;
 mod ptx;
 mod spirv;
+mod wgsl;
 
 pub use load::load;
 pub use module::{Constant, Entry, Module, Options};

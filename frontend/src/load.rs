@@ -4,7 +4,7 @@ use std::path::Path;
 
 use lanesim_isa::Diagnostic;
 
-use crate::{Module, Options, lane, ptx, spirv};
+use crate::{Module, Options, lane, ptx, spirv, wgsl};
 
 /// Parses `bytes`, the content of `path`, by the file's extension.
 pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>, Diagnostic> {
@@ -14,8 +14,9 @@ pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Modu
         "lane" => lane::parse(&name, text(&name, bytes)?, options),
         "ptx" => ptx::parse(&name, text(&name, bytes)?),
         "spv" => spirv::parse(&name, bytes, options),
+        "wgsl" => wgsl::parse(&name, text(&name, bytes)?, options),
         _ => Err(Diagnostic::invalid(format!("cannot tell the language of `{name}`"))
-            .help("a kernel file ends in .lane, .ptx or .spv")),
+            .help("a kernel file ends in .lane, .ptx, .spv or .wgsl")),
     }
 }
 

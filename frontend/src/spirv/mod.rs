@@ -15,6 +15,7 @@ use lanesim_isa::{Diagnostic, Kernel, Language};
 use crate::{Constant, Entry, Module, Options, names};
 use binary::Outline;
 use specialization::Specialization;
+pub use specialization::specialize;
 
 /// The number by which instructions refer to a type, a value, a block or a function.
 type Id = u32;

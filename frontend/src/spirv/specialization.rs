@@ -15,6 +15,13 @@ pub struct Specialization {
     declarations: FxHashMap<Id, usize>,
 }
 
+/// `constants` with the values that a launch chooses for them.
+pub fn specialize(constants: Vec<Constant>, choices: &[(String, String)]) -> Result<Vec<Constant>> {
+    let mut all = Specialization { constants, declarations: FxHashMap::default() };
+    choices.iter().try_for_each(|(key, text)| all.set(key, text))?;
+    Ok(all.constants)
+}
+
 impl Specialization {
     pub fn new(outline: &Outline, choices: &[(String, String)]) -> Result<Self> {
         let mut this = Self { constants: Vec::new(), declarations: FxHashMap::default() };

@@ -1,6 +1,6 @@
 //! The core instructions whose operands are all values.
 
-use lanesim_isa::{AluOp, Flags, Rounding, Type};
+use lanesim_isa::{AluOp, Flags, Language, Rounding, Type};
 use spirv::Op;
 
 use super::{Call, floats, integers, linear};
@@ -133,9 +133,9 @@ fn integer(op: Op, call: &Call) -> Option<Scalars> {
         |alu: AluOp| call.arg(0).iter().copied().reduce(|a, b| e.apply(alu, &[a, b])).into_iter().collect();
     Some(match op {
         Op::SMod => call.each_signed(|[a, b]| modulo(e, a, b)),
-        Op::ShiftLeftLogical => call.each(|[a, amount]| e.shl(a, amount)),
-        Op::ShiftRightLogical => call.each_unsigned(|[a, amount]| e.shr(a, amount)),
-        Op::ShiftRightArithmetic => call.each_signed(|[a, amount]| e.shr(a, amount)),
+        Op::ShiftLeftLogical => call.each(|[a, amount]| e.shl(a, distance(e, a, amount))),
+        Op::ShiftRightLogical => call.each_unsigned(|[a, amount]| e.shr(a, distance(e, a, amount))),
+        Op::ShiftRightArithmetic => call.each_signed(|[a, amount]| e.shr(a, distance(e, a, amount))),
         Op::BitFieldUExtract => call.each_unsigned(extract),
         Op::BitFieldSExtract => call.each_signed(extract),
         Op::BitFieldInsert => call.each(|[base, field, start, count]| {
@@ -157,6 +157,12 @@ fn integer(op: Op, call: &Call) -> Option<Scalars> {
         Op::All => across(AluOp::And),
         _ => return None,
     })
+}
+
+/// WGSL shifts by the amount modulo the size, and naga leaves that to the machine.
+fn distance(e: &Emitter, a: Scalar, amount: Scalar) -> Scalar {
+    let wraps = e.builder().kernel.language == Language::Wgsl;
+    if wraps { e.and(amount, i64::from(a.ty.bytes() * 8 - 1)) } else { amount }
 }
 
 /// The remainder that has the sign of `b`.

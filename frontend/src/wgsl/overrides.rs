@@ -1,0 +1,134 @@
+//! `override` constants, which a launch sets as it does SPIR-V's specialization constants.
+
+use lanesim_isa::semantics::float;
+use lanesim_isa::{Diagnostic, Type};
+use naga::back::PipelineConstants;
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::valid::ModuleInfo;
+use naga::{EntryPoint, Expression, Literal, Module, Override, ScalarKind};
+
+use super::source::sentence;
+use super::{Result, Source, validate};
+use crate::{Constant, spirv};
+
+pub struct Overrides<'a> {
+    source: Source<'a>,
+    constants: Vec<Constant>,
+    chosen: PipelineConstants,
+}
+
+impl<'a> Overrides<'a> {
+    /// Those without an `@id` are numbered after those with one.
+    pub fn new(source: Source<'a>, module: &Module, choices: &[(String, String)]) -> Result<Self> {
+        let declared = || module.overrides.iter().map(|(_, declared)| declared);
+        let mut unused =
+            declared().filter_map(|declared| declared.id).max().map_or(0, |id| u32::from(id) + 1)..;
+        let describe = |declared: &Override| {
+            let ty = scalar_type(module, declared);
+            Constant {
+                name: declared.name.clone().unwrap_or_default(),
+                spec_id: declared.id.map(u32::from).or_else(|| unused.next()),
+                ty,
+                value: present_value(module, declared, ty).unwrap_or(0),
+            }
+        };
+        let constants = spirv::specialize(declared().map(describe).collect(), choices)?;
+        let is_chosen = |constant: &Constant| {
+            choices.iter().any(|(key, _)| *key == constant.name || key.parse().ok() == constant.spec_id)
+        };
+        let chosen = declared().zip(&constants).filter(|(_, constant)| is_chosen(constant));
+        let chosen = chosen.map(|(declared, constant)| (key(declared), number(constant))).collect();
+        Ok(Self { source, constants, chosen })
+    }
+
+    pub fn into_constants(self) -> Vec<Constant> {
+        self.constants
+    }
+
+    /// `shared` with `point` as its only entry point, and with no overrides left in its code.
+    pub fn resolve(&mut self, shared: &Module, mut point: EntryPoint) -> Result<(Module, ModuleInfo)> {
+        // naga refuses subgroup ids in a workgroup of several dimensions. So while it looks, the
+        // size belongs to a second entry point, which has no code.
+        let code = std::mem::take(&mut point.function);
+        let sized = EntryPoint { name: format!("{} size", point.name), ..point.clone() };
+        let flat =
+            EntryPoint { function: code, workgroup_size: [1; 3], workgroup_size_overrides: None, ..point };
+        let module = Module { entry_points: vec![flat, sized], ..shared.clone() };
+        let info = validate(self.source, &module)?;
+        let resolved = process_overrides(&module, &info, None, &self.chosen);
+        let (resolved, info) = resolved.map_err(|error| self.refusal(shared, &error))?;
+        let mut resolved = resolved.into_owned();
+        resolved.entry_points[0].workgroup_size = resolved.entry_points[1].workgroup_size;
+        resolved.entry_points.truncate(1);
+        self.note_values(&resolved);
+        Ok((resolved, info.into_owned()))
+    }
+
+    /// A default may be worked out from other overrides, which only naga can do.
+    fn note_values(&mut self, resolved: &Module) {
+        for (_, declared) in resolved.overrides.iter() {
+            let is_it = |constant: &&mut Constant| declared.name.as_ref() == Some(&constant.name);
+            if let Some(constant) = self.constants.iter_mut().find(is_it) {
+                constant.value = present_value(resolved, declared, constant.ty).unwrap_or(constant.value);
+            }
+        }
+    }
+
+    fn refusal(&self, module: &Module, error: &PipelineConstantError) -> Diagnostic {
+        let missing = match error {
+            PipelineConstantError::ValidationError(error) => return self.source.invalid(error),
+            PipelineConstantError::MissingValue(missing) => {
+                module.overrides.iter().find(|(_, declared)| key(declared) == *missing)
+            }
+            _ => None,
+        };
+        let Some((handle, Override { name: Some(name), .. })) = missing else {
+            return Diagnostic::invalid(format!(
+                "the overrides cannot have these values: {}",
+                sentence(error)
+            ));
+        };
+        let unset = Diagnostic::invalid(format!("the override `{name}` has no value"));
+        self.source
+            .point(unset.help(format!("set it with --spec {name}=VALUE")), module.overrides.get_span(handle))
+    }
+}
+
+/// What naga knows an override by.
+fn key(declared: &Override) -> String {
+    declared.id.map(|id| id.to_string()).or_else(|| declared.name.clone()).unwrap_or_default()
+}
+
+/// The standard's types. naga's further ones can be set to the values of the nearest.
+fn scalar_type(module: &Module, declared: &Override) -> Type {
+    match module.types[declared.ty].inner.scalar().map(|scalar| (scalar.kind, scalar.width)) {
+        Some((ScalarKind::Bool, _)) => Type::Bool,
+        Some((ScalarKind::Float, 2)) => Type::F16,
+        Some((ScalarKind::Float, _)) => Type::F32,
+        Some((ScalarKind::Sint, _)) => Type::I32,
+        _ => Type::U32,
+    }
+}
+
+fn present_value(module: &Module, declared: &Override, ty: Type) -> Option<u64> {
+    let mut value = &module.global_expressions[declared.init?];
+    while let Expression::Constant(named) = *value {
+        value = &module.global_expressions[module.constants[named].init];
+    }
+    match *value {
+        Expression::Literal(Literal::Bool(truth)) => Some(truth.into()),
+        Expression::Literal(Literal::U32(number)) => Some(number.into()),
+        Expression::Literal(Literal::I32(number)) => Some(number.cast_unsigned().into()),
+        Expression::Literal(Literal::F16(number)) => Some(number.to_bits().into()),
+        Expression::Literal(Literal::F32(number)) => Some(float::from_f64(ty, number.into())),
+        _ => None,
+    }
+}
+
+fn number(&Constant { ty, value, .. }: &Constant) -> f64 {
+    match ty {
+        Type::I32 => (value as i32).into(),
+        _ if ty.is_float() => float::to_f64(ty, value),
+        _ => value as f64,
+    }
+}
