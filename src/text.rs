@@ -100,8 +100,14 @@ pub(crate) fn counted(number: u64, noun: &str) -> String {
 /// As in `512 B` and `1.5 MiB`.
 pub(crate) fn byte_size(bytes: u64) -> String {
     let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
-    match units.iter().find(|(shift, _)| bytes >> shift > 0 && bytes >= 10_000) {
-        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64),
+    match units
+        .iter()
+        .find(|(shift, _)| bytes >> shift > 0 && (bytes >= 10_000 || bytes.is_multiple_of(1024)))
+    {
+        Some((shift, unit)) => {
+            let size = bytes as f64 / (1u64 << shift) as f64;
+            format!("{size:.*} {unit}", usize::from(size < 100.0 && size.fract() != 0.0))
+        }
         None => format!("{} B", grouped(bytes)),
     }
 }

@@ -2,7 +2,8 @@
 
 use clap::Args;
 use lanesim_frontend::{Constant, Module};
-use lanesim_isa::{Diagnostic, Kernel, ParamKind, Variable};
+use lanesim_isa::{Diagnostic, Kernel, ParamKind, Space, Variable};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::flags::KernelFlags;
@@ -13,7 +14,8 @@ use crate::kernel::slots::{Slots, example};
 use crate::launch::run::usual_block;
 use crate::report::{FORMAT, json_text};
 use crate::text::{
-    BOLD, COLUMNS, axes, byte_size, fill, labelled, listed, printable, shell_word, styled, table,
+    BOLD, COLUMNS, axes, byte_size, fill, labelled, listed, printable, printable_lines, shell_word, styled,
+    table,
 };
 use crate::{Launch, files};
 
@@ -24,6 +26,12 @@ pub(super) const EXAMPLES: &str =
 pub(super) struct Inspect {
     #[command(flatten)]
     kernel: KernelFlags,
+    /// Print the kernel as it was imported
+    #[arg(long, group = "view", help_heading = "Output")]
+    ir: bool,
+    /// Print the kernel as it runs on the target
+    #[arg(long, group = "view", help_heading = "Output")]
+    lowered: bool,
     /// Print the listing as JSON
     #[arg(long, group = "view", help_heading = "Output")]
     json: bool,
@@ -36,16 +44,28 @@ struct Listed {
     kernel: Result<Kernel>,
 }
 
+#[derive(Serialize)]
+struct Settable {
+    name: String,
+    spec_id: Option<u32>,
+    #[serde(rename = "type")]
+    ty: Option<String>,
+    value: String,
+}
+
 impl Inspect {
     pub fn execute(&self) -> Result<String> {
         let launch = self.kernel.launch()?;
+        if self.ir || self.lowered {
+            return self.code(&launch);
+        }
         let module = launch.module()?;
-        let (entries, constants) = (list(&launch, &*module)?, module.constants());
+        let (entries, constants) = (list(&launch, &*module)?, constants(&launch, &*module));
         if self.json {
             return Ok(json_text(&json!({
                 "format": FORMAT,
                 "entries": Value::from_iter(entries.iter().map(entry_json)),
-                "constants": Value::from_iter(constants.iter().map(constant_json)),
+                "constants": constants,
             })));
         }
         let several = module.entries().len() > 1;
@@ -56,6 +76,15 @@ impl Inspect {
             Err(error) => title(name, "") + &labelled("  cannot run:", BOLD, 14, &failure(error)),
         }));
         Ok(sections.join("\n"))
+    }
+
+    fn code(&self, launch: &Launch) -> Result<String> {
+        let compiled = launch.compile()?;
+        let kernel = match self.lowered {
+            true => lanesim_lowering::lower(&compiled.kernel, compiled.machine.lanes)?.kernel,
+            false => compiled.kernel,
+        };
+        Ok(printable_lines(&lanesim_isa::text::print(&kernel)) + "\n")
     }
 
     /// A command that runs `kernel`, with values for the user to edit.
@@ -95,6 +124,28 @@ fn list(launch: &Launch, module: &dyn Module) -> Result<Vec<Listed>> {
     Ok((0..entries.len()).map(|index| listed(index, module.kernel(index))).collect())
 }
 
+/// The kernel's constants, and then those that only the launch defines.
+fn constants(launch: &Launch, module: &dyn Module) -> Vec<Settable> {
+    let declared = |Constant { name, spec_id, ty, value }| Settable {
+        name,
+        spec_id,
+        ty: Some(ty.to_string()),
+        value: number::format(ty, value),
+    };
+    let mut constants: Vec<Settable> = module.constants().into_iter().map(declared).collect();
+    for (name, value) in &launch.defines {
+        if !constants.iter().any(|constant| constant.name == name.text) {
+            constants.push(Settable {
+                name: name.text.clone(),
+                spec_id: None,
+                ty: None,
+                value: value.text.clone(),
+            });
+        }
+    }
+    constants
+}
+
 fn failure(error: &Diagnostic) -> String {
     let place = error.excerpt.as_ref().map(|excerpt| format!(" ({}:{})", excerpt.path, excerpt.line));
     error.message.clone() + &place.unwrap_or_default()
@@ -131,10 +182,16 @@ fn interface(name: &str, kernel: &Kernel) -> String {
     };
     let sections = [
         section("parameters", Slots::of(kernel).table(usize::MAX)),
-        section("memory", table("  ", kernel.variables.items().map(memory))),
+        section("memory", table("  ", declared_memory(kernel).map(memory))),
     ];
     title(name, &format!(" ({}): {size}, {widths}", kernel.language))
         + &sections.into_iter().flatten().collect::<String>()
+}
+
+/// Unoptimised code keeps each local scalar in private memory, and those would bury the rest.
+fn declared_memory(kernel: &Kernel) -> impl Iterator<Item = &Variable> {
+    let scalar = |variable: &Variable| fixed_bytes(variable).is_some_and(|bytes| bytes <= 8);
+    kernel.variables.items().filter(move |variable| variable.space != Space::Private || !scalar(variable))
 }
 
 fn fixed_bytes(variable: &Variable) -> Option<u64> {
@@ -159,13 +216,9 @@ fn example_args(slots: &Slots) -> Vec<String> {
     args
 }
 
-fn constant_row(Constant { name, spec_id, ty, value }: &Constant) -> [String; 4] {
+fn constant_row(Settable { name, spec_id, ty, value }: &Settable) -> [String; 4] {
     let flag = spec_id.map_or("-D".into(), |id| format!("--spec {id}"));
-    [flag, name.clone(), ty.to_string(), format!("= {}", number::format(*ty, *value))]
-}
-
-fn constant_json(Constant { name, spec_id, ty, value }: &Constant) -> Value {
-    json!({ "name": name, "spec_id": spec_id, "type": ty.to_string(), "value": number::format(*ty, *value) })
+    [flag, name.clone(), ty.clone().unwrap_or_default(), format!("= {value}")]
 }
 
 fn entry_json(Listed { name, symbol, kernel }: &Listed) -> Value {
@@ -174,7 +227,7 @@ fn entry_json(Listed { name, symbol, kernel }: &Listed) -> Value {
         Err(error) => return json!({ "name": name, "symbol": symbol, "error": failure(error) }),
     };
     let slots = Slots::of(kernel);
-    let memory = kernel.variables.items().map(|variable| {
+    let memory = declared_memory(kernel).map(|variable| {
         json!({
             "name": variable.name,
             "space": variable.space.to_string(),

@@ -40,7 +40,7 @@ impl Slots {
     /// The most readable spelling that picks just that parameter.
     pub fn label(&self, param: usize) -> String {
         let Param { name, slot, .. } = &self.params[param];
-        let generated = name.is_empty() || name.ends_with(&format!("_param_{param}"));
+        let generated = name.is_empty() || name.ends_with(&format!("param_{param}"));
         match generated || *slot == Slot::Push || self.whole(name).len() > 1 {
             true => self.address(param),
             false => name.clone(),
@@ -97,8 +97,10 @@ impl Slots {
     pub fn table(&self, most_fields: usize) -> String {
         let mut rows = Vec::new();
         for (index, param) in self.params.iter().enumerate() {
-            let also =
-                (!param.aliases.is_empty()).then(|| format!("; also called {}", param.aliases.join(", ")));
+            // PTX repeats each name with the kernel's symbol before it, which tells nobody anything.
+            let aliases = param.aliases.iter().filter(|alias| !alias.ends_with(&format!("_param_{index}")));
+            let aliases = listed(aliases, "or");
+            let also = (!aliases.is_empty()).then(|| format!("; also called {aliases}"));
             rows.push([
                 self.address(index),
                 param.name.clone(),

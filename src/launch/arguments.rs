@@ -98,7 +98,7 @@ fn check_complete(slots: &Slots, assignments: &[Assignment]) -> Result<()> {
         let given: Vec<&Place> = places.filter(|place| place.param == param).collect();
         let fields = slots.fields(param).iter().enumerate();
         let unset = fields.filter(|(index, _)| !given.iter().any(|place| place.fields.contains(index)));
-        if given.is_empty() && slots.fields(param).is_empty() {
+        if given.is_empty() {
             missing.push((slots.label(param), example(&declared.kind)));
         } else if !given.iter().any(|place| place.fields.is_empty()) {
             missing.extend(

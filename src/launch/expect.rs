@@ -29,11 +29,11 @@ pub(super) struct Expectations {
 
 #[derive(Clone, Debug)]
 pub(super) enum Expected {
-    Values(Vec<Spelt>),
+    Values(Vec<String>),
     /// An expression of the element's index, `i`.
     Each(Spelt),
     /// Some elements, by index.
-    At(Vec<(Spelt, Spelt)>),
+    At(Vec<(String, String)>),
     File(Spelt),
     SameAs(Spelt),
 }
@@ -92,19 +92,17 @@ pub(crate) struct Mismatch {
 impl Expected {
     pub fn expressions(&self) -> Vec<&str> {
         match self {
-            Expected::Values(values) => values.iter().map(|value| value.text.as_str()).collect(),
+            Expected::Values(values) => values.iter().map(String::as_str).collect(),
             Expected::Each(formula) => vec![&formula.text],
-            Expected::At(elements) => {
-                elements.iter().flat_map(|(at, value)| [&*at.text, &*value.text]).collect()
-            }
+            Expected::At(elements) => elements.iter().flat_map(|(at, value)| [at.as_str(), value]).collect(),
             Expected::File(_) | Expected::SameAs(_) => Vec::new(),
         }
     }
 }
 
 impl Launch {
-    /// For each expectation, the overrides that it does not follow.
-    pub(super) fn overrides(&self, expected: &Expected) -> Vec<Change> {
+    /// The overrides that `expected` does not follow.
+    fn overrides(&self, expected: &Expected) -> Vec<Change> {
         let expressions = expected.expressions();
         let stale = |change: &&Change| {
             let Change::Constant(name) = change else { return true };
@@ -194,8 +192,8 @@ impl Launch {
     }
 }
 
-fn listed_values<'a>(ty: Type, texts: impl Iterator<Item = &'a Spelt>, names: &Names) -> Result<Array> {
-    let values = texts.map(|value| number::parse(ty, &value.text, names)).collect::<Result<Vec<_>>>()?;
+fn listed_values<'a>(ty: Type, texts: impl Iterator<Item = &'a String>, names: &Names) -> Result<Array> {
+    let values = texts.map(|value| number::parse(ty, value, names)).collect::<Result<Vec<_>>>()?;
     let mut array = Array::zeros(ty, vec![values.len() as u64])?;
     array.fill(|index| values[index]);
     Ok(array)
@@ -212,8 +210,8 @@ fn each(formula: &Spelt, layout: &Layout, names: &Names) -> Result<Array> {
     failure.map_or(Ok(array), Err)
 }
 
-fn sampled(elements: &[(Spelt, Spelt)], layout: &Layout, names: &Names) -> Result<Reference> {
-    let index = |(at, _): &(Spelt, Spelt)| match number::count(&at.text, names)? {
+fn sampled(elements: &[(String, String)], layout: &Layout, names: &Names) -> Result<Reference> {
+    let index = |(at, _): &(String, String)| match number::count(at, names)? {
         index if index < layout.count() => Ok(index as usize),
         index => Err(Diagnostic::invalid(format!("{layout} has no element {index}"))),
     };

@@ -85,48 +85,34 @@ pub(super) fn built_in(built_in: BuiltIn) -> Result<Launch> {
 fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Result<Launch> {
     let file: File = ron_file::parse(&origin.path.to_string_lossy(), &origin.text, VERSION)?;
     let origin = Arc::new(origin);
-    let spelt = |text: String| Spelt { text, origin: Some(origin.clone()) };
-    let value = |Text(text)| spelt(text);
-    let size = |axes| match axes {
-        Axes::One(text) => Size(value(text)),
-        Axes::Several(texts) => {
-            Size(spelt(texts.into_iter().map(|Text(text)| text).collect::<Vec<_>>().join(",")))
-        }
-    };
-    let expected = |expectation| match expectation {
-        Expectation::Values(values) => Expected::Values(values.into_iter().map(value).collect()),
-        Expectation::Each(formula) => Expected::Each(value(formula)),
-        Expectation::At(elements) => Expected::At(elements.spelt(&origin, value)),
-        Expectation::File(path) => Expected::File(spelt(path)),
-        Expectation::SameAs(path) => Expected::SameAs(spelt(path)),
-    };
-    let target = file
-        .target
-        .map(spelt)
+    let field = |name| Spelt::field(&origin, name);
+    let spelt = |name, text: Option<String>| text.map(|text| field(name).child(text));
+    let size = |name, axes: Option<Axes>| spelt(name, axes.map(Axes::text)).map(Size);
+    let target = spelt("target", file.target)
         .map(|name| Target::find(Path::new(&name.text), origin.folder()).map_err(|error| name.locate(error)));
-    let kernel = spelt(file.kernel);
+    let kernel = field("kernel").child(file.kernel);
     let defaults = Launch::new(find_kernel(&kernel).map_err(|error| kernel.locate(error))?);
     Ok(Launch {
-        entry: file.entry.map(spelt),
-        language: file.language.map(spelt),
-        defines: file.define.spelt(&origin, value),
-        specs: file.spec.spelt(&origin, value),
+        entry: spelt("entry", file.entry),
+        language: spelt("language", file.language),
+        defines: file.define.under(&field("define"), value),
+        specs: file.spec.under(&field("spec"), value),
         target: target.transpose()?,
         lanes: file.lanes,
-        sets: file.set.spelt(&origin, value),
-        grid: file.grid.map(size),
-        block: file.block.map(size),
-        shared_bytes: file.shared_bytes.map(|bytes| Size(value(bytes))),
+        sets: file.set.under(&field("set"), value),
+        grid: size("grid", file.grid),
+        block: size("block", file.block),
+        shared_bytes: size("shared_bytes", file.shared_bytes.map(Axes::One)),
         registers: file.registers,
-        progress: file.progress.map(spelt),
+        progress: spelt("progress", file.progress),
         resident: file.resident,
         budget: file.budget,
         threads: file.threads.unwrap_or(defaults.threads),
         timing: file.timing.unwrap_or(defaults.timing),
-        args: file.args.spelt(&origin, |text| Value(Source::Spelt(value(text)))),
-        outs: file.out.spelt(&origin, |path| spelt(path).path()),
+        args: file.args.under(&field("args"), |slot, text| Value(Source::Spelt(value(slot, text)))),
+        outs: file.out.under(&field("out"), |slot, path| slot.child(path).path()),
         expectations: Expectations {
-            buffers: file.expect.spelt(&origin, expected),
+            buffers: file.expect.under(&field("expect"), expected),
             tolerance: file.tolerance,
             ..Expectations::default()
         },
@@ -134,12 +120,41 @@ fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Resu
     })
 }
 
+fn value(key: &Spelt, Text(text): Text) -> Spelt {
+    key.child(text)
+}
+
+fn expected(slot: &Spelt, expectation: Expectation) -> Expected {
+    match expectation {
+        Expectation::Values(values) => Expected::Values(values.into_iter().map(|Text(text)| text).collect()),
+        Expectation::Each(formula) => Expected::Each(value(slot, formula)),
+        Expectation::At(Pairs(elements)) => {
+            Expected::At(elements.into_iter().map(|(at, Text(text))| (at, text)).collect())
+        }
+        Expectation::File(path) => Expected::File(slot.child(path)),
+        Expectation::SameAs(path) => Expected::SameAs(slot.child(path)),
+    }
+}
+
+impl Axes {
+    fn text(self) -> String {
+        match self {
+            Axes::One(Text(text)) => text,
+            Axes::Several(texts) => texts.into_iter().map(|Text(text)| text).collect::<Vec<_>>().join(", "),
+        }
+    }
+}
+
 /// A map that keeps its order, and refuses a key that comes twice.
 struct Pairs<T>(Vec<(String, T)>);
 
 impl<T> Pairs<T> {
-    fn spelt<U>(self, origin: &Arc<Origin>, convert: impl Fn(T) -> U) -> Vec<(Spelt, U)> {
-        let pair = |(text, value)| (Spelt { text, origin: Some(origin.clone()) }, convert(value));
+    fn under<U>(self, field: &Spelt, convert: impl Fn(&Spelt, T) -> U) -> Vec<(Spelt, U)> {
+        let pair = |(key, value)| {
+            let key = field.child(key);
+            let value = convert(&key, value);
+            (key, value)
+        };
         self.0.into_iter().map(pair).collect()
     }
 }

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::kernel::built_in;
 use crate::{Kernel, Report, Target, files};
 use expect::{Change, Expectations};
-use value::Spelt;
+pub(crate) use value::Spelt;
 
 /// A kernel, with all that it needs to run.
 ///
@@ -27,7 +27,7 @@ pub struct Launch {
     pub(crate) kernel: Kernel,
     pub(crate) entry: Option<Spelt>,
     language: Option<Spelt>,
-    defines: Vec<(Spelt, Spelt)>,
+    pub(crate) defines: Vec<(Spelt, Spelt)>,
     specs: Vec<(Spelt, Spelt)>,
     target: Option<Target>,
     lanes: Option<u32>,

@@ -32,15 +32,32 @@ impl Origin {
 pub(crate) struct Spelt {
     pub text: String,
     pub origin: Option<Arc<Origin>>,
+    /// The field or key that it stands under, which tells it from the same text elsewhere.
+    under: Option<Box<Spelt>>,
 }
 
 impl Spelt {
+    /// The name of a launch file's field.
+    pub fn field(origin: &Arc<Origin>, name: &str) -> Self {
+        Self { origin: Some(origin.clone()), ..format!("{name}:").as_str().into() }
+    }
+
+    /// A key or a value under this one.
+    pub fn child(&self, text: String) -> Self {
+        Self { text, origin: self.origin.clone(), under: Some(Box::new(self.clone())) }
+    }
+
     /// Points `diagnostic` at this text, if a file holds it.
     pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
         let Some(origin) = &self.origin else { return diagnostic };
-        let quoted = format!("\"{}\"", self.text);
-        let text = if origin.text.contains(&quoted) { &quoted } else { &self.text };
-        ron_file::point_at(diagnostic, &origin.path.to_string_lossy(), &origin.text, text)
+        let above = self.under.as_ref().and_then(|under| under.locate(Diagnostic::invalid("")).excerpt);
+        let skipped = above.as_ref().map_or(0, |excerpt| excerpt.line as usize - 1);
+        let rest =
+            "\n".repeat(skipped) + &origin.text.split_inclusive('\n').skip(skipped).collect::<String>();
+        match [format!("\"{}\"", self.text), self.text.clone()].iter().find(|text| rest.contains(*text)) {
+            Some(text) => ron_file::point_at(diagnostic, &origin.path.to_string_lossy(), &rest, text),
+            None => Diagnostic { excerpt: diagnostic.excerpt.or(above), ..diagnostic },
+        }
     }
 
     /// [`Self::locate`], for a message that does not yet say `what` it is about.
@@ -55,7 +72,7 @@ impl Spelt {
 
 impl From<&str> for Spelt {
     fn from(text: &str) -> Self {
-        Self { text: text.to_owned(), origin: None }
+        Self { text: text.to_owned(), origin: None, under: None }
     }
 }
 
@@ -192,9 +209,10 @@ impl Value {
             (None, None, _) if text == "zero" => Ok(Given::Zero),
             (None, None, Some(ty)) => scalar(ty, text),
             (None, None, None) if number::real(text, names).is_ok() => {
-                let ty = if number::integer(text, names).is_ok() { "u32" } else { "f32" };
+                let (narrow, wide) =
+                    if number::integer(text, names).is_ok() { ("u32", "u64") } else { ("f32", "f64") };
                 Err(Diagnostic::invalid(format!("`{text}` has no type"))
-                    .help(format!("give one, as in {ty}:{text}")))
+                    .help(format!("give one, as in {narrow}:{text} or {wide}:{text}")))
             }
             _ => Err(Diagnostic::invalid(format!("`{text}` is not a value")).help(FORMS)),
         }

@@ -65,8 +65,9 @@ impl Report {
         let (workgroups, cores) = (self.shape.workgroups(), &self.machine.cores);
         let occupancy = &self.outcome.occupancy;
         let waiting = workgroups > u64::from(occupancy.workgroups_per_core) * u64::from(cores.count);
-        match self.outcome.timing.as_ref()?.bound {
-            Bound::Launch => Some(
+        let timing = self.outcome.timing.as_ref()?;
+        match timing.bound {
+            Bound::Launch if share(timing.launch_cycles, timing.cycles) > 0.5 => Some(
                 "the launch itself takes most of the time. A larger job would say more about the kernel."
                     .into(),
             ),

@@ -47,10 +47,11 @@ impl Report {
         self.outcome.lines.iter().map(line).collect()
     }
 
-    pub(super) fn costliest_lines(&self) -> String {
+    /// A heading and at most `rows` lines.
+    pub(super) fn costliest_lines(&self, rows: usize) -> String {
         let mut lines = self.lines();
         lines.sort_by(|a, b| b.share.total_cmp(&a.share));
-        lines.truncate(COSTLIEST);
+        lines.truncate(rows.clamp(1, COSTLIEST));
         let Some(first) = lines.first() else { return String::new() };
         let one_file = lines.iter().all(|line| line.site.file == first.site.file);
         let label = |line: &Line| match one_file {
@@ -71,11 +72,7 @@ impl Report {
                 Some(activity) => format!("{:>5}  {activity}", percent(line.share)),
                 None => format!("{:>1$}", percent(line.share), heading.len()),
             };
-            let _ = writeln!(
-                table,
-                "{} {cost}",
-                fit(&format!("  {label}  {}", self.text(line.site).trim()), width)
-            );
+            let _ = writeln!(table, "{} {cost}", fit(&format!("  {label}  {}", self.text(line.site)), width));
         }
         table
     }
@@ -116,13 +113,14 @@ impl Report {
                     join(&HEADINGS.map(String::from), &printable(self.sources.file_name(line.site)));
                 let _ = writeln!(table, "{}{}", if index == 0 { "" } else { "\n" }, styled(BOLD, &heading));
             }
-            let _ = writeln!(table, "{}", join(row, self.text(line.site).trim_start()));
+            let _ = writeln!(table, "{}", join(row, &self.text(line.site)));
         }
         table
     }
 
     fn text(&self, site: Site) -> String {
-        printable(self.sources.line(site).unwrap_or(if site.line == 0 { "(code with no line)" } else { "" }))
+        let text = self.sources.line(site).unwrap_or(if site.line == 0 { "(code with no line)" } else { "" });
+        printable(&text.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 }
 

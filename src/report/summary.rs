@@ -1,19 +1,22 @@
 //! The text report.
 
 use clap::builder::styling::Style;
-use lanesim_sim_core::{End, Occupancy, Timing};
+use lanesim_sim_core::{End, Limit, Occupancy, Timing};
 
 use super::lines::activities;
 use super::{Counters, Report, share};
 use crate::error::harmless;
 use crate::launch::expect::{Judgement, Mismatch};
 use crate::text::{
-    BAD, BOLD, GOOD, PLAIN, UNSURE, axes, byte_size, counted, grouped, labelled, listed, percent, styled,
+    BAD, BOLD, COLUMNS, GOOD, PLAIN, UNSURE, axes, byte_size, counted, fill, grouped, labelled, listed,
+    percent, styled,
 };
 
 /// Where the figures start, after their labels.
 const INDENT: usize = 12;
-const FINDINGS_ON_SCREEN: usize = 3;
+/// Of a screen's 24, less the command, the line that follows the report, and the next prompt.
+const ROWS: usize = 21;
+const FINDINGS_ON_SCREEN: usize = 2;
 const NAMED_ACTIVITIES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,49 +31,54 @@ impl Report {
     /// The report with terminal colours, which the output strips where they are not wanted.
     pub(crate) fn render(&self, detail: Detail) -> String {
         let sound = self.outcome.findings.is_empty() && self.outcome.end == End::Finished;
-        let mut sections = vec![self.heading()];
+        // The costs of a faulty run mean little, and would push its findings off the screen.
+        let with_costs = sound || detail == Detail::Full;
+        let mut sections = vec![self.heading(with_costs)];
         let shown = if detail == Detail::Full { usize::MAX } else { FINDINGS_ON_SCREEN };
         let findings =
             self.outcome.findings.iter().take(shown).map(|finding| self.finding(finding).diagnostic);
         sections.extend(findings.chain(self.early_end()).map(|error| harmless(&error).render(true) + "\n"));
-        // The costs of a faulty run mean little, and would push its findings off the screen.
-        sections.push(
-            self.result(shown) + &if sound || detail == Detail::Full { self.costs() } else { String::new() },
-        );
+        sections.push(self.result(shown) + &if with_costs { self.costs() } else { String::new() });
+        let hint = self.hint().filter(|_| sound).map(|hint| labelled("hint:", BOLD, 6, &hint));
+        let taken: usize = sections.iter().chain(&hint).map(|section| section.lines().count() + 1).sum();
         match detail {
             Detail::Full => sections.push(self.all_lines()),
-            Detail::Screen if sound => sections.push(self.costliest_lines()),
+            Detail::Screen if sound => sections.push(self.costliest_lines(ROWS.saturating_sub(taken + 1))),
             Detail::Screen => {}
         }
-        sections.extend(self.hint().filter(|_| sound).map(|hint| labelled("hint:", BOLD, 6, &hint)));
+        sections.extend(hint);
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
     }
 
-    fn heading(&self) -> String {
-        let Occupancy { registers, lds_bytes, limit, .. } = self.outcome.occupancy;
+    fn heading(&self, with_costs: bool) -> String {
         let validation = match (&self.outcome.timing, &self.machine.validation) {
-            (None, _) => String::new(),
-            (_, None) => " (cycles are an estimate, not validated on hardware)".into(),
-            (_, Some(validation)) => format!(" (validated: {validation})"),
+            (Some(_), None) if with_costs => " (an estimate, not validated on hardware)".into(),
+            (Some(_), Some(validation)) if with_costs => format!(" (validated: {validation})"),
+            _ => String::new(),
         };
         let lanes = counted(self.machine.lanes.into(), "lane");
-        let title = labelled(
-            "",
-            PLAIN,
-            0,
-            &format!("{} on {}, {lanes}{validation}", self.slots.kernel, self.machine.name),
-        );
-        let launch = format!(
-            "{} workgroup{} of {}, {}, {} of LDS, occupancy {} ({limit})",
-            axes(self.shape.grid, "x"),
-            if self.shape.workgroups() == 1 { "" } else { "s" },
-            axes(self.shape.block, "x"),
-            counted(registers.into(), "register"),
-            byte_size(lds_bytes.into()),
-            percent(self.occupancy()),
-        );
-        styled(BOLD, title.trim_end()) + "\n" + &labelled("", PLAIN, 0, &launch)
+        let title = format!("{} on {}, {lanes}{validation}", self.slots.kernel, self.machine.name);
+
+        let Occupancy { registers, lds_bytes, limit, .. } = self.outcome.occupancy;
+        let limit = if limit == Limit::Warps { String::new() } else { format!(" (limit: {limit})") };
+        let plural = if self.shape.workgroups() == 1 { "" } else { "s" };
+        let phrases = [
+            format!("{} workgroup{plural} of {},", axes(self.shape.grid, "x"), axes(self.shape.block, "x")),
+            format!("{},", counted(registers.into(), "register")),
+            format!("{} of LDS,", byte_size(lds_bytes.into())),
+            format!("occupancy {}{limit}", percent(self.occupancy())),
+        ];
+        let launch = fill(
+            phrases.iter().map(String::as_str).take(if with_costs { phrases.len() } else { 1 }),
+            COLUMNS,
+        )
+        .join("\n");
+        format!(
+            "{}\n{}\n",
+            styled(BOLD, labelled("", PLAIN, 0, &title).trim_end()),
+            launch.trim_end_matches(',')
+        )
     }
 
     fn result(&self, findings_shown: usize) -> String {
@@ -93,7 +101,7 @@ impl Report {
             match judgement {
                 Judgement::Right { sampled: None } => right.push(slot.clone()),
                 Judgement::Right { sampled: Some(count) } => {
-                    right.push(format!("{slot} (at {})", counted(*count as u64, "element")))
+                    right.push(format!("{slot}, sampled at {},", counted(*count as u64, "element")))
                 }
                 Judgement::Wrong(mismatch) => wrong.push((slot, mismatch)),
                 Judgement::Stale(flags) => stale = stale.or(Some((slot, flags))),
