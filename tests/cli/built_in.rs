@@ -1,0 +1,60 @@
+//! The kernels and targets that are embedded in the binary.
+
+use crate::folder::Folder;
+
+/// The first column of a listing.
+fn names(folder: &Folder, command: &str) -> Vec<String> {
+    let listing = folder.run(command).stdout;
+    let rows = listing.lines().take_while(|row| !row.is_empty()).filter(|row| !row.starts_with("name "));
+    rows.map(|row| row.split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn every_kernel_in_the_repository_is_built_in() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
+    let files = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mut kernels: Vec<String> =
+        files.filter_map(|name| Some(name.strip_suffix(".lane")?.to_owned())).collect();
+    kernels.sort();
+    assert_eq!(names(&Folder::new(), "kernels"), kernels);
+}
+
+#[test]
+fn each_kernel_is_right_and_its_report_fits_a_screen() {
+    let folder = Folder::new();
+    for name in names(&folder, "kernels") {
+        let report = folder.transcript(0, [format!("run {name}")]);
+        assert!(report.contains("\nresult      right: "), "{report}");
+        assert!(report.lines().count() <= 24 && report.lines().all(|line| line.len() <= 80), "{report}");
+    }
+}
+
+#[test]
+fn they_stay_right_at_other_sizes_and_widths() {
+    let folder = Folder::new();
+    for flags in [
+        "reduce -D COUNT=1001 -D BLOCK=192 --lanes 48",
+        "reduce -D COUNT=77 --lanes 1",
+        "collatz -D COUNT=7000 -D BLOCK=100 --lanes 128",
+        "histogram -D COUNT=5 -D BINS=10 --lanes 7",
+        "histogram -D COUNT=5000 -D LOCAL=false",
+        "transpose -D WIDTH=50 -D HEIGHT=21 -D PAD=1 -D TILE=16 --lanes 12",
+    ] {
+        assert!(folder.result(0, &format!("run {flags} --no-timing")).starts_with("right: "), "{flags}");
+    }
+}
+
+#[test]
+fn what_is_printed_can_be_run_from_files() {
+    let folder = Folder::new();
+    folder
+        .write("reduce.lane", folder.run("kernels reduce").stdout)
+        .write("sum.ron", folder.run("kernels reduce.ron").stdout);
+    let targets = names(&folder, "targets");
+    assert!(targets.len() >= 2);
+    for target in targets {
+        folder.write("mine.ron", folder.run(&format!("targets {target}")).stdout);
+        let copy = folder.json(0, "run sum.ron -D COUNT=999 --target mine.ron");
+        assert_eq!(copy, folder.json(0, &format!("run reduce -D COUNT=999 --target {target}")));
+    }
+}

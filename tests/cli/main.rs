@@ -1,0 +1,12 @@
+//! The `lanesim` command and the library facade, as their users meet them.
+
+mod arguments;
+mod arrays;
+mod built_in;
+mod faults;
+mod folder;
+mod inspect;
+mod launch_files;
+mod manual;
+mod reports;
+mod settings;
