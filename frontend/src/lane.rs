@@ -22,3 +22,44 @@ impl Module for text::File {
         self.kernel(index)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Path, PathBuf};
+
+    use lanesim_isa::{text, verify};
+
+    use crate::{Options, load};
+
+    fn compiled_files(path: &Path) -> Vec<PathBuf> {
+        match path.read_dir() {
+            Ok(entries) => entries.flat_map(|entry| compiled_files(&entry.unwrap().path())).collect(),
+            Err(_) if path.extension().is_some_and(|end| end == "ptx" || end == "spv") => vec![path.into()],
+            Err(_) => Vec::new(),
+        }
+    }
+
+    /// Those that are there to be refused are left out.
+    #[test]
+    fn every_kernel_that_the_tests_import_round_trips() {
+        let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut kernels = 0;
+        for path in ["tests", "../tests"].iter().flat_map(|folder| compiled_files(&package.join(folder))) {
+            let Ok(module) = load(&path, &std::fs::read(&path).unwrap(), &Options::default()) else {
+                continue;
+            };
+            for kernel in (0..module.entries().len()).flat_map(|index| module.kernel(index).and_then(verify))
+            {
+                let listing = super::parse("listing.lane", &text::print(&kernel), &Options::default());
+                let mut expected = kernel.into_inner();
+                expected.renumber_values();
+                expected.files.items_mut().for_each(|file| file.text = None);
+                let parsed =
+                    listing.and_then(|listing| listing.kernel(0)).unwrap_or_else(|error| panic!("{error}"));
+                assert!(parsed == expected, "`{}` of {} changed", expected.name, path.display());
+                kernels += 1;
+            }
+        }
+        assert!(kernels > 0);
+    }
+}

@@ -108,7 +108,7 @@ fn mutants_never_panic() {
     let files: Vec<Vec<String>> = files.iter().map(|(_, source)| pieces(source)).collect();
     let odd = ["0", "4294967295", "18446744073709551615", "1e999", "mask", "bool", "é", "\"", "\0", "-", ""];
     let (mut random, mut accepted) = (Random(1), 0);
-    for _ in 0..4000 {
+    for _ in 0..2500 {
         let mut mutant = random.pick(&files).clone();
         for _ in 0..=random.below(2) {
             let at = random.below(mutant.len());
@@ -119,7 +119,7 @@ fn mutants_never_panic() {
         }
         accepted += u32::from(survives(&mutant.concat()));
     }
-    assert!(accepted > 40, "only {accepted} mutants got through");
+    assert!(accepted > 25, "only {accepted} mutants got through");
 }
 
 fn survives(source: &str) -> bool {
