@@ -73,7 +73,7 @@ impl Executor<'_> {
                 if !mask.is_empty() {
                     (rest, edge) = (rest.without(&mask), case);
                     // Cases that share their code run it together.
-                    match sides.iter_mut().find(|(other, _)| (other.pc, other.join) == (to.pc, to.join)) {
+                    match sides.iter_mut().find(|(other, _)| (other.pc, other.block) == (to.pc, to.block)) {
                         Some((_, together)) => *together |= &mask,
                         None => sides.push((to, mask)),
                     }

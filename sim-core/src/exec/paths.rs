@@ -87,6 +87,11 @@ impl Paths {
     }
 
     #[inline]
+    fn stops_at(&self, to: Destination) -> Option<usize> {
+        if to.is_join { self.find(to.block) } else { None }
+    }
+
+    #[inline]
     pub fn open(&mut self, join: Join) {
         if self.find(join.block).is_none() {
             let index = self.unused_frames.pop().unwrap_or_else(|| {
@@ -103,7 +108,7 @@ impl Paths {
     #[inline]
     pub fn follow(&mut self, to: Destination, context: Context) {
         self.pc = Some(to.pc);
-        let Some(index) = to.join.and_then(|block| self.find(block)) else { return };
+        let Some(index) = self.stops_at(to) else { return };
         let frame = &mut self.frames[index];
         if index == self.frame && frame.children == 1 {
             self.frame = frame.parent;
@@ -123,7 +128,7 @@ impl Paths {
         // Exits go first, so that those who stay are the whole batch at their next barrier.
         for exits in [false, true] {
             for (to, mask) in sides.iter().rev().filter(|(to, _)| to.exits == exits) {
-                match to.join.and_then(|block| self.find(block)) {
+                match self.stops_at(*to) {
                     Some(frame) => *self.frames[frame].waiting.get_or_insert_default() |= mask,
                     None => self.add(Path { pc: to.pc, mask: *mask, state: State::Ready, frame: self.frame }),
                 }

@@ -256,7 +256,7 @@ impl<'a> Decoder<'a> {
             let (copies, to) = self.edge(id, edge);
             self.push_copies(copies);
             let falls_through = edge.to.0 == id.0 + 1 && !to.backward;
-            if !falls_through || join.is_some() || to.join.is_some() {
+            if !falls_through || join.is_some() || to.is_join {
                 self.jump(to, join).free = falls_through;
             }
             return;
@@ -294,7 +294,8 @@ impl<'a> Decoder<'a> {
         let target = &self.kernel.blocks[edge.to];
         let destination = Destination {
             pc: edge.to.0 as usize,
-            join: self.is_join[edge.to].then_some(edge.to),
+            block: edge.to,
+            is_join: self.is_join[edge.to],
             backward: self.cfg.is_back_edge(from, edge.to),
             exits: target.insts.is_empty() && target.end.transfer == Transfer::Exit,
         };

@@ -105,8 +105,9 @@ pub struct Join {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Destination {
     pub pc: Pc,
-    /// The block, if any branch names it as a join.
-    pub join: Option<BlockId>,
+    pub block: BlockId,
+    /// Some branch names the block as its join.
+    pub is_join: bool,
     /// The edge closes a loop.
     pub backward: bool,
     /// All that is left to do there is to exit.

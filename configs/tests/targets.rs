@@ -1,0 +1,90 @@
+//! Target files, and the expressions in them.
+
+use lanesim_configs::expression::{evaluate, evaluate_count};
+use lanesim_configs::{Description, Provenance, Reconvergence, built_in, built_in_names};
+
+#[test]
+fn every_built_in_target_is_whole_at_each_of_its_widths() {
+    for name in built_in_names() {
+        let description = built_in(&name.to_uppercase()).unwrap();
+        for &lanes in &description.widths {
+            let target = description.at_width(lanes).unwrap();
+            assert!(
+                target.cores.warps * lanes >= 1024,
+                "{name} holds the largest workgroup at {lanes} lanes"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_parameter_of_a_real_gpu_says_where_it_came_from() {
+    assert!(built_in("h100").unwrap().settings.values().all(|setting| setting.provenance != Provenance::Set));
+}
+
+#[test]
+fn a_version_1_file_opens_whole() {
+    let description = Description::parse("version-1.ron", include_str!("version-1.ron")).unwrap();
+    assert_eq!((description.widths_text(), description.default_width), ("24 or 48".into(), 48));
+    assert_eq!(description.settings["lds.latency_cycles"].provenance, Provenance::Measured);
+    let target = description.at_width(24).unwrap();
+    assert_eq!((target.lds.banks, target.lds.latency_cycles, target.lds.pairs_share_loads), (12, 30, true));
+    assert_eq!((target.reconvergence, target.dispatch.workgroup_cycles), (Reconvergence::Independent, 1.5));
+    assert_eq!(target.cores.count, built_in("generic").unwrap().at_width(24).unwrap().cores.count);
+}
+
+#[test]
+fn a_changed_target_is_no_longer_validated() {
+    let mut description = Description::parse("version-1.ron", include_str!("version-1.ron")).unwrap();
+    assert!(description.validation.is_some());
+    description.set("lds.banks", "64");
+    let target = description.at_width(48).unwrap();
+    assert_eq!((target.lds.banks, target.validation), (64, None));
+}
+
+#[test]
+fn a_bad_file_gets_the_line_the_cause_and_the_fix() {
+    let cases = [
+        (r#"set: { "lds.bank": 4 }"#, "did you mean `lds.banks`?"),
+        (r#"set: { "lds.banks": 0 }"#, "a whole number from 1 to 256"),
+        (r#"set: { "lds.banks": "lanes / 5" }"#, "is 6.4, which is not a count"),
+        (r#"set: { "memory.sector_bytes": 48 }"#, "a power of two"),
+        (r#"set: { "reconvergence": "never" }"#, "lockstep or independent"),
+        (r#"set: { "lds.banks": [1] }"#, "a number or a string"),
+        (r#"set: { "lds.banks": 1 }, measured: { "lds.banks": 2 }"#, "is given twice"),
+        ("lanes: [129]", "1 to 128 lanes, not 129"),
+        ("lane: [8]", "did you mean `lanes`?"),
+    ];
+    for (field, expected) in cases {
+        let source = format!("(version: 1, name: \"mine\", extends: \"generic\",\n{field},\n)");
+        let message = Description::parse("mine.ron", &source).unwrap_err().to_string();
+        assert!(message.contains(expected) && message.contains("mine.ron:2"), "{message}");
+    }
+    let whole_files = [
+        (r#"(version: 2, shape: "new")"#, "upgrade lanesim"),
+        (r#"(name: "mine")"#, "`version` is missing"),
+        (r#"(version: 1, name: "mine")"#, "extends: \"generic\""),
+        (r#"(version: 1, name: "mine", extends: "h10")"#, "did you mean `h100`?"),
+    ];
+    for (source, expected) in whole_files {
+        let message = Description::parse("mine.ron", source).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn expressions_follow_the_usual_precedence() {
+    let names = [("N", 10.0)];
+    let cases = [
+        ("1 + 2 * 3", 7.0),
+        ("1 << 2 + 1", 8.0),
+        ("ceil_div(N, 4) - -1", 4.0),
+        ("max(N % 4, (1_000 - 0x10) / 984)", 2.0),
+    ];
+    for (text, value) in cases {
+        assert_eq!(evaluate(text, &names), Ok(value), "{text}");
+    }
+    for text in ["", "1 +", "(1", "M", "1 / 0", "2 2", "min(1)", "-1", "N / 4", &"(".repeat(100_000)] {
+        assert!(evaluate_count(text, &names).is_err(), "{text}");
+    }
+}

@@ -1,0 +1,126 @@
+//! Runs a kernel in a few lines.
+
+use lanesim_configs::{Target, built_in};
+use lanesim_isa::{Diagnostic, Verified, text, verify};
+use lanesim_sim_core::{Argument, Buffer, Counters, End, Launch, Outcome, Registers, Settings, simulate};
+
+#[derive(Clone)]
+pub struct Job {
+    pub kernel: Verified,
+    pub target: Target,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    pub arguments: Vec<Argument>,
+    pub settings: Settings<'static>,
+}
+
+pub struct Ran {
+    pub outcome: Outcome,
+    pub arguments: Vec<Argument>,
+}
+
+pub fn target(name: &str, lanes: u32, changes: &[(&str, &str)]) -> Target {
+    let mut description = built_in(name).unwrap();
+    changes.iter().for_each(|(key, value)| description.set(key, value));
+    description.at_width(lanes).unwrap()
+}
+
+impl Job {
+    /// One untimed workgroup of 32 threads on `h100`, with no arguments yet.
+    pub fn of(kernel: Verified) -> Self {
+        Self {
+            kernel,
+            target: target("h100", 32, &[]),
+            grid: [1; 3],
+            block: [32, 1, 1],
+            dynamic_shared_bytes: 0,
+            arguments: Vec::new(),
+            settings: Settings { timing: false, threads: 1, budget: 200_000, ..Settings::default() },
+        }
+    }
+
+    pub fn new(source: &str) -> Self {
+        let kernel = text::parse("test.lane", source, &[]).and_then(|file| verify(file.kernel(0)?));
+        Self::of(kernel.unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    pub fn on(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
+    pub fn size(self, workgroups: u32, threads: u32) -> Self {
+        Self { grid: [workgroups, 1, 1], block: [threads, 1, 1], ..self }
+    }
+
+    pub fn zeros(mut self, words: u32) -> Self {
+        self.arguments.push(Argument::Buffer(Buffer::from_words(Vec::new(), 4 * words)));
+        self
+    }
+
+    pub fn scalar(mut self, value: u64) -> Self {
+        self.arguments.push(Argument::Scalar(value));
+        self
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    pub fn timed(self) -> Self {
+        self.with(|settings| settings.timing = true)
+    }
+
+    pub fn try_run(&self) -> Result<Ran, Diagnostic> {
+        let Self { kernel, target, grid, block, dynamic_shared_bytes, arguments, settings } = self.clone();
+        let (kernel, target, registers) = (&kernel, &target, Registers::Estimated(32));
+        let launch =
+            Launch { kernel, target, grid, block, dynamic_shared_bytes, registers, arguments: &arguments };
+        Ok(Ran { outcome: simulate(&launch, &settings)?, arguments })
+    }
+
+    pub fn run(&self) -> Ran {
+        self.try_run().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// Without timing and with it.
+    pub fn run_both_ways(&self) -> [Ran; 2] {
+        [self.run(), self.clone().timed().run()]
+    }
+}
+
+impl Ran {
+    pub fn bytes(&self, position: usize) -> Vec<u8> {
+        match &self.arguments[position] {
+            Argument::Buffer(buffer) => buffer.to_bytes(),
+            Argument::Scalar(_) | Argument::Shared(_) => Vec::new(),
+        }
+    }
+
+    /// A buffer after a run that must have finished without findings.
+    pub fn words(&self, position: usize) -> Vec<u32> {
+        assert_eq!((self.outcome.end, &self.outcome.findings[..]), (End::Finished, &[][..]));
+        self.bytes(position).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+    }
+
+    pub fn line(&self, line: u32) -> Counters {
+        self.outcome
+            .lines
+            .iter()
+            .find(|(site, _)| site.line == line)
+            .map(|(_, counters)| *counters)
+            .unwrap_or_default()
+    }
+
+    /// The cycles beyond the launch cost.
+    pub fn cycles(&self) -> u64 {
+        let timing = self.outcome.timing.as_ref().expect("a timed run that finished");
+        timing.cycles - timing.launch_cycles
+    }
+
+    /// The line at which the budget ran out, if it did.
+    pub fn stuck_at(&self) -> Option<u32> {
+        if let End::BudgetSpent(place) = self.outcome.end { Some(place.site.line) } else { None }
+    }
+}

@@ -1,0 +1,9 @@
+//! The simulator against the plain interpreter, and against kernels whose results are known.
+
+mod counters;
+mod faults;
+mod harness;
+mod progress;
+mod random;
+mod timing;
+mod waiting;

@@ -1,0 +1,78 @@
+//! Random programs, at random widths and under random masks, against the plain interpreter.
+
+use lanesim_oracle::{Arg, Program, random};
+use lanesim_sim_core::{Argument, Buffer, Counters, End, Outcome, SimdLevel};
+
+use crate::harness::{Job, Ran, target};
+
+/// `LANESIM_SEEDS=100000` searches further.
+fn seeds(default: u64) -> std::ops::Range<u64> {
+    0..std::env::var("LANESIM_SEEDS").map_or(default, |count| count.parse().expect("a number of seeds"))
+}
+
+fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
+    let argument = |arg: &Arg| match arg {
+        Arg::Scalar(bits) => Argument::Scalar(*bits),
+        Arg::Buffer(bytes) => Argument::Buffer(Buffer::from_bytes(bytes)),
+        Arg::Shared(bytes) => Argument::Shared(*bytes),
+    };
+    let shape = launch.shape;
+    let job = Job {
+        target: target(
+            "generic",
+            shape.lanes,
+            &[("reconvergence", reconvergence), ("lds.workgroup_bytes", "1 << 19"), ("lds.bytes", "1 << 20")],
+        ),
+        grid: shape.grid,
+        block: shape.block,
+        dynamic_shared_bytes: shape.dynamic_shared_bytes,
+        arguments: launch.args.iter().map(argument).collect(),
+        ..Job::of(kernel.clone())
+    };
+    job.with(|settings| settings.budget = u64::MAX)
+}
+
+fn assert_same(seed: u64, how: &str, ran: &Ran, expected: &lanesim_oracle::Outcome) {
+    let Outcome { end, findings, total, .. } = &ran.outcome;
+    assert_eq!((end, &findings[..]), (&End::Finished, &[][..]), "seed {seed}, {how}");
+    for (position, buffer) in expected.buffers.iter().enumerate() {
+        assert!(ran.bytes(position) == *buffer, "seed {seed}, {how}: buffer {position} differs");
+    }
+    let counts = expected.counts;
+    assert_eq!(
+        (total.branches, total.divergent_branches),
+        (counts.branches, counts.divergent_branches),
+        "seed {seed}, {how}"
+    );
+}
+
+#[test]
+fn every_simd_level_agrees_with_the_definitions() {
+    for seed in seeds(300) {
+        let program = random(seed);
+        let expected = program.launch.run(&program.kernel).unwrap();
+        for level in SimdLevel::available() {
+            let ran = job(&program, "lockstep").with(|settings| settings.simd = level).run();
+            assert_same(seed, &format!("{level:?}"), &ran, &expected);
+        }
+    }
+}
+
+#[test]
+fn batching_threads_and_timing_change_no_result_and_no_count() {
+    for seed in seeds(200).map(|seed| seed + (1 << 32)) {
+        let program = random(seed);
+        let expected = program.launch.run(&program.kernel).unwrap();
+        let job = job(&program, if seed % 2 == 0 { "lockstep" } else { "independent" });
+        let [together, apart] = job.run_both_ways();
+        assert_same(seed, "untimed", &together, &expected);
+        assert_same(seed, "timed", &apart, &expected);
+        let untimed =
+            |(&site, line): (&_, &Counters)| (site, Counters { warp_cycles: Default::default(), ..*line });
+        assert_eq!(together.outcome.lines, apart.outcome.lines.iter().map(untimed).collect(), "seed {seed}");
+
+        let threaded = job.with(|settings| settings.threads = 3).run();
+        assert_same(seed, "three threads", &threaded, &expected);
+        assert_eq!(threaded.outcome, together.outcome, "seed {seed}");
+    }
+}

@@ -1,0 +1,112 @@
+//! Each mechanism of the timing model, on a kernel whose cycles follow from the target's parameters.
+
+use lanesim_configs::Pipe;
+use lanesim_sim_core::{Activity, Bound, Limit, Occupancy, Registers};
+
+use crate::harness::{Job, Ran, target};
+
+const STEPS: u64 = 64;
+
+fn generic(changes: &[(&str, &str)]) -> lanesim_configs::Target {
+    target("generic", 32, &[&[("cores.count", "1"), ("dispatch.launch_cycles", "0")], changes].concat())
+}
+
+/// `STEPS` copies of `step`, each of which may use and set `x` and `f`.
+fn chain(step: &str, changes: &[(&str, &str)], threads: u32) -> Ran {
+    let steps = format!("{step}\n").repeat(STEPS as usize);
+    let source = format!(
+        "kernel k(data: global u32[]) {{
+            shared table: u32[1024]
+            var x = lane * 0; var f = f32(lane)
+            {steps}
+            data[0] = x + u32(f) * 0
+        }}"
+    );
+    Job::new(&source).on(generic(changes)).size(1, threads).zeros(1 << 16).timed().run()
+}
+
+/// The cycles that each step gains when the parameter `key` goes from `from` to `to`.
+fn growth(step: &str, threads: u32, key: &str, from: &str, to: &str) -> u64 {
+    let [before, after] = [from, to].map(|value| chain(step, &[(key, value)], threads).cycles());
+    (after - before + STEPS / 2) / STEPS
+}
+
+fn bound(ran: &Ran) -> Bound {
+    ran.outcome.timing.as_ref().unwrap().bound
+}
+
+#[test]
+fn a_dependent_chain_pays_each_latency_once() {
+    assert_eq!(growth("f = f * f", 32, "pipes.float.latency_cycles", "4", "14"), 10);
+    assert_eq!(growth("x = shuffle_xor(x, 1)", 32, "pipes.shuffle.latency_cycles", "24", "44"), 20);
+    assert_eq!(growth("x = table[x]", 32, "lds.latency_cycles", "24", "54"), 30);
+    assert_eq!(growth("x = data[x]", 32, "l1.latency_cycles", "32", "72"), 39, "all but the first hit");
+    assert_eq!(growth("x = load(data, x, uncached: true)", 32, "l2.latency_cycles", "200", "264"), 63);
+    assert_eq!(growth("x += data[x] + 32", 32, "dram.latency_cycles", "500", "600"), 100);
+    assert_eq!(growth("barrier()", 64, "barrier.latency_cycles", "16", "26"), 10);
+}
+
+#[test]
+fn many_warps_hide_latency_and_pay_the_issue_interval() {
+    assert_eq!(growth("f = f * f", 1024, "pipes.float.latency_cycles", "2", "4"), 0);
+    let warps_of_a_scheduler = 1024 / 32 / 4;
+    assert_eq!(growth("f = f * f", 1024, "pipes.float.issue_cycles", "2", "3"), warps_of_a_scheduler);
+}
+
+#[test]
+fn the_bound_is_the_resource_that_the_kernel_saturates() {
+    assert_eq!(bound(&chain("f = f * f", &[], 32)), Bound::Latency(Activity::Arithmetic));
+    assert_eq!(
+        bound(&chain("f = f * f", &[("pipes.float.issue_cycles", "4")], 1024)),
+        Bound::Pipe(Pipe::Float)
+    );
+    assert_eq!(bound(&chain("x = table[x + 32 * lane]", &[], 1024)), Bound::Lds);
+    assert_eq!(bound(&chain("x += data[x] + 32", &[], 32)), Bound::Latency(Activity::Memory));
+    assert_eq!(
+        bound(&chain("x += data[x + local_id.x] + 1024", &[("dram.bytes_per_cycle", "4")], 1024)),
+        Bound::Dram
+    );
+    assert_eq!(bound(&chain("atomic_add(data[64], 1)", &[], 1024)), Bound::Atomics);
+    assert_eq!(bound(&chain("", &[("dispatch.launch_cycles", "1000")], 32)), Bound::Launch);
+}
+
+#[test]
+fn every_cycle_of_a_warp_is_charged_once_and_to_its_cause() {
+    let job = Job::new(
+        "kernel k(data: global u32[]) {
+            let x = data[lane]
+            for i in 0..x + 5 { barrier() }
+        }",
+    );
+    let ran = job.on(generic(&[])).zeros(32).timed().run();
+    assert_eq!(ran.outcome.total.warp_cycles.iter().sum::<u64>(), ran.cycles());
+    assert!((480..=510).contains(&ran.line(2).warp_cycles[Activity::Memory as usize]));
+    assert!(ran.line(3).warp_cycles[Activity::Barrier as usize] >= 5 * 15);
+}
+
+#[test]
+fn lower_occupancy_runs_workgroups_in_more_waves() {
+    let job =
+        Job::new("kernel k(data: global u32[]) { data[global_id.x] += 1 }").size(8, 32).zeros(256).timed();
+    let cycles = |slots| job.clone().on(generic(&[("cores.workgroups", slots)])).run().cycles() as f64;
+    assert!((3.5..4.5).contains(&(cycles("2") / cycles("8"))));
+}
+
+#[test]
+fn occupancy_follows_the_limits_that_nvidia_documents() {
+    let h100 = target("h100", 32, &[]);
+    let cases = [
+        (8, 32, 0, 8, Limit::Warps),
+        (1, 16, 0, 32, Limit::Workgroups),
+        (8, 33, 0, 6, Limit::Registers),
+        (4, 255, 0, 2, Limit::Registers),
+        (4, 32, 48 * 1024, 4, Limit::Lds),
+        (4, 32, 227 * 1024, 1, Limit::Lds),
+    ];
+    for (warps, registers, lds, workgroups, limit) in cases {
+        let occupancy = Occupancy::of(&h100, warps, Registers::Given(registers), lds).unwrap();
+        assert_eq!((occupancy.workgroups_per_core, occupancy.limit), (workgroups, limit));
+    }
+    assert!(Occupancy::of(&h100, 32, Registers::Given(65), 0).is_err());
+    assert_eq!(Occupancy::of(&h100, 32, Registers::Estimated(100), 0).unwrap().registers, 64);
+}
