@@ -1,6 +1,6 @@
 //! Internal to lanesim, with no stable API: importers from kernel languages into the IR.
 //!
-//! [`load`] reads a file into a [`Module`], which gives a kernel for each entry point. No type of
+//! [`load()`] reads a file into a [`Module`], which gives a kernel for each entry point. No type of
 //! a source language leaves this crate.
 
 mod lane;

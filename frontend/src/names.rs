@@ -14,6 +14,7 @@ pub fn function(symbol: &str) -> String {
 pub fn kernel(symbol: &str) -> String {
     let name = function(symbol);
     let Some(class) = name.strip_prefix("typeinfo name for ") else { return name };
+    let class = &class.replace("sycl::_V1::", "sycl::");
     let is_plain = |last: &str| last.chars().all(|c| c.is_alphanumeric() || c == '_');
     class.rsplit("::").next().filter(|last| is_plain(last)).unwrap_or(class).to_owned()
 }

@@ -21,7 +21,7 @@ fn encode(op: Op, operands: &[u32]) -> Vec<u32> {
     [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat()
 }
 
-fn string(text: &str) -> Vec<u32> {
+pub fn string(text: &str) -> Vec<u32> {
     let padded = [text.as_bytes(), &[0; 4]].concat();
     padded.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
@@ -55,6 +55,11 @@ impl Assembler {
     pub fn word(&mut self, value: u32) -> u32 {
         let ty = self.ty(Type::U32, 1);
         self.declare(Op::Constant, Some(ty), &[value])
+    }
+
+    /// Adds a decoration or an execution mode.
+    pub fn annotate(&mut self, op: Op, operands: &[u32]) {
+        self.declarations.extend(encode(op, operands));
     }
 
     pub fn statement(&mut self, op: Op, operands: &[u32]) {

@@ -8,6 +8,7 @@ mod glsl_std;
 mod harness;
 mod instructions;
 mod memory;
+mod oddities;
 mod opencl_std;
 mod shaders;
 mod subgroups;

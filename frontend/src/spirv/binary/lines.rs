@@ -112,7 +112,10 @@ impl Lines {
                 self.caller = args.get(1).and_then(|call| self.calls.get(call).copied())
             }
             (Some(Record::DebugLine), &[source, line, ..]) => {
-                self.move_to(self.homes.get(&source).copied(), number(line));
+                let line = number(line);
+                // DPC++ may name the path here, in place of its source record.
+                let file = self.homes.get(&source).copied().or_else(|| self.file(source));
+                self.move_to(file, line);
             }
             _ => {}
         }
