@@ -88,3 +88,22 @@ fn only_loads_that_cannot_fault_are_hoisted() {
     let hoisted = kernel.blocks[BlockId::ENTRY].insts.iter().filter(|inst| matches!(inst.op, Op::Load(_)));
     assert_eq!((hoisted.count(), count(&kernel, |op| matches!(op, Op::Load(_)))), (1, 3));
 }
+
+#[test]
+fn a_loop_stays_if_lanes_meet_in_different_iterations() {
+    let body = "for i in 0..3 {\nif lane == i { continue }\nout[local_index] += reduce_add(1) }";
+    let mut kernel = compile(body).into_inner();
+    // With only the join of the `if`, a lane that continues meets the others one iteration late.
+    kernel
+        .blocks
+        .items_mut()
+        .filter(|block| block.end.site.line != 3)
+        .for_each(|block| block.end.join = None);
+    assert_eq!(loops(&lower_checked(&verify(kernel).unwrap()).kernel), 1);
+}
+
+#[test]
+fn a_join_stays_only_where_lanes_may_wait() {
+    let joins = |body| lowered(body).blocks.items().filter(|block| block.end.join.is_some()).count();
+    assert_eq!(joins("for i in 0..3 { if lane < n + i { out[local_index] += i } }"), 3, "one for each `if`");
+}
