@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Var};
 use crate::{
-    Access, AluOp, Bits, BlockId, Extent, Id, IdVec, Op, Operand, Site, Space, Transfer, Type, Variable,
-    VariableId, define_id,
+    Access, AluOp, Bits, BlockId, Extent, Id, IdVec, Op, Operand, Site, Space, Sync, Transfer, Type,
+    Variable, VariableId, define_id,
 };
 
 define_id!(
@@ -19,8 +19,8 @@ define_id!(
 );
 
 /// The stack has room for this many of its largest frames, within [`MAX_STACK_BYTES`].
-const DEPTH: u64 = 128;
-const MAX_STACK_BYTES: u64 = 32 << 10;
+const DEPTH: u32 = 128;
+const MAX_STACK_BYTES: u32 = 32 << 10;
 
 /// A set of functions that reach each other, written out for one call from outside.
 pub struct Recursion {
@@ -140,11 +140,15 @@ impl Recursion {
         let saved = self.live_across_calls(builder);
         let pushes = self.calls.iter().zip(&saved).zip(0..);
         let pushed = pushes.map(|((call, saved), number)| self.link(builder, call, number, saved)).max();
-        let locals = self.routines.ids().map(|routine| self.frame(builder, routine, &saved)).max();
-        let frame = u64::from(pushed.unwrap_or(0)) + u64::from(locals.unwrap_or(0));
+        let locals = self.routines.items().map(|function| round_up(function.local_bytes, self.align)).max();
+        let frame = pushed.unwrap_or(0).saturating_add(locals.unwrap_or(0));
+        let bytes = frame.saturating_mul(DEPTH).min(MAX_STACK_BYTES).max(frame.saturating_mul(2));
         let stack = &mut builder.kernel.variables[self.stack];
-        stack.bytes = Some(Extent::Const((frame * DEPTH).min(MAX_STACK_BYTES).max(2 * frame)));
-        stack.align = self.align;
+        (stack.bytes, stack.align) = (Some(Extent::Const(bytes.into())), self.align);
+        for routine in self.routines.ids() {
+            self.prologue(builder, routine, &saved, bytes);
+            self.epilogue(builder, routine);
+        }
 
         builder.site = outer_site;
         builder.enter(self.done);
@@ -221,18 +225,27 @@ impl Recursion {
         bytes
     }
 
-    /// Fills in a function's prologue and epilogue, and gives the bytes of its local memory.
-    fn frame(&self, builder: &mut Builder, routine: Routine, saved: &[Vec<Var>]) -> u32 {
+    fn prologue(&self, builder: &mut Builder, routine: Routine, saved: &[Vec<Var>], stack_bytes: u32) {
         let function = &self.routines[routine];
-        let bytes = round_up(function.local_bytes, self.align);
         (builder.current, builder.site) = (function.prologue, function.site);
         // Pushing a variable that is set only on some paths must not store an undefined value.
         saved.iter().flatten().for_each(|&var| builder.set(var, Operand::Const(0)));
-        self.move_top(builder, AluOp::Add, bytes);
-        builder.jump(function.body);
+        let top = self.move_top(builder, AluOp::Add, round_up(function.local_bytes, self.align));
+        let bottom = builder.value(Op::Address(self.stack), &[]);
+        let end = builder.alu(AluOp::Add.of(Type::U32), &[bottom, stack_bytes.into()]);
+        let (fits, overflow) = (builder.alu(AluOp::Le.of(Type::U32), &[top, end]), builder.block());
+        builder.branch(fits, function.body, overflow);
 
+        // The store is out of bounds, which names the stack. Going on would lose the return sites.
+        builder.enter(overflow);
+        builder.emit(Op::Store(Access { sync: Sync::Volatile, ..SITE_NUMBER }), &[top, Operand::Const(0)]);
+        builder.end(Transfer::Trap, &[]);
+    }
+
+    fn epilogue(&self, builder: &mut Builder, routine: Routine) {
+        let function = &self.routines[routine];
         builder.enter(function.epilogue);
-        let top = self.move_top(builder, AluOp::Sub, bytes);
+        let top = self.move_top(builder, AluOp::Sub, round_up(function.local_bytes, self.align));
         let number = builder.value(Op::Load(SITE_NUMBER), &[top]);
         let callers = self.calls.iter().zip(0u32..).filter(|(call, _)| call.callee == routine);
         let (pops, mut numbers): (Vec<BlockId>, Vec<u32>) =
@@ -241,7 +254,6 @@ impl Recursion {
             Some(_) => builder.end(Transfer::Switch(number, numbers), &pops),
             None => builder.end(Transfer::Trap, &[]),
         }
-        bytes
     }
 
     fn move_top(&self, builder: &mut Builder, direction: AluOp, bytes: u32) -> Operand {

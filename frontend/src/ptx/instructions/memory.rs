@@ -29,10 +29,12 @@ pub enum StateSpace {
     KernelParam,
 }
 
-const STATE_SPACES: [(&str, StateSpace); 8] = [
+const STATE_SPACES: [(&str, StateSpace); 9] = [
     ("global", StateSpace::Memory(Space::Global)),
     ("shared", StateSpace::Memory(Space::Shared)),
     ("shared::cta", StateSpace::Memory(Space::Shared)),
+    // A cluster is one workgroup.
+    ("shared::cluster", StateSpace::Memory(Space::Shared)),
     ("local", StateSpace::Memory(Space::Private)),
     ("const", StateSpace::Memory(Space::Constant)),
     ("param", StateSpace::Param),

@@ -11,7 +11,7 @@ const REFUSED: [(&str, &[&str], &[&str]); 7] = [
     ("textures and surfaces", &["tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq"], &[]),
     ("asynchronous copies", &["cp", "tensormap"], &["async", "bulk", "tensormap"]),
     ("asynchronous barriers", &["mbarrier"], &["mbarrier_init"]),
-    ("thread block clusters", &["mapa", "getctarank", "clusterlaunchcontrol"], &["shared::cluster"]),
+    ("thread block clusters", &["mapa", "getctarank", "clusterlaunchcontrol"], &[]),
     ("accesses to several GPUs", &["multimem"], &[]),
     ("stack allocations of run-time size", &["alloca", "stacksave", "stackrestore"], &[]),
 ];
