@@ -140,7 +140,7 @@ impl<'a> Importer<'a> {
                     .map_err(|error| self.source.locate(error, datum.symbol.unwrap_or(declaration.name)))?;
             }
             let variable = &mut self.builder.kernel.variables[id];
-            variable.bytes = Some(Extent::Const(declaration.bytes().max(initial.bytes.len() as u64)));
+            variable.bytes = Some(Extent::Const(declaration.bytes_given(initial.bytes.len() as u64)));
             variable.initial = Some(initial);
         }
         Ok(())

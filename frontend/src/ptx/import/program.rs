@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lanesim_isa::Diagnostic;
+use lanesim_isa::{Diagnostic, Space};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,8 @@ use crate::ptx::{Result, Source};
 
 pub struct Program<'a> {
     pub outline: &'a Outline<'a>,
+    /// Of all the `.shared` variables that the kernel reaches.
+    pub shared_bytes: u32,
     code: BTreeMap<FunctionId, Code<'a>>,
     /// What an indirect call may reach.
     address_taken: BTreeSet<FunctionId>,
@@ -46,19 +48,29 @@ impl<'a> Code<'a> {
 
 impl<'a> Program<'a> {
     pub fn reached_from(source: &'a Source, outline: &'a Outline<'a>, entry: FunctionId) -> Result<Self> {
-        let mut program =
-            Self { outline, code: BTreeMap::new(), address_taken: BTreeSet::new(), cycles: Vec::new() };
+        let mut program = Self {
+            outline,
+            shared_bytes: 0,
+            code: BTreeMap::new(),
+            address_taken: BTreeSet::new(),
+            cycles: Vec::new(),
+        };
         let mut seen = FxHashSet::default();
         let mut work = vec![outline.functions[entry].name];
         while let Some(name) = work.pop() {
             let (mut called, mut mentioned) = (Vec::new(), Vec::new());
             match outline.globals.get(name).filter(|_| seen.insert(name)) {
-                Some(Global::Variable(variable)) => mentioned = symbols_in(source, variable)?,
+                Some(Global::Variable(variable)) => {
+                    program.reach_variable(source, variable, &mut mentioned)?
+                }
                 Some(&Global::Function(id)) => {
                     let function = &outline.functions[id];
                     let Some(text) = function.body else { continue };
                     let code = Code::parse(source, function, text)?;
-                    references(source, &code.body, &mut called, &mut mentioned)?;
+                    references(&code.body, &mut called, &mut mentioned);
+                    for local in code.body.locals.items() {
+                        program.reach_variable(source, local, &mut mentioned)?;
+                    }
                     program.code.insert(id, code);
                 }
                 None => {}
@@ -70,6 +82,19 @@ impl<'a> Program<'a> {
         }
         program.cycles = program.find_cycles();
         Ok(program)
+    }
+
+    fn reach_variable(
+        &mut self,
+        source: &'a Source,
+        variable: &Declaration<'a>,
+        mentioned: &mut Vec<&'a str>,
+    ) -> Result<()> {
+        if variable.storage == Storage::Memory(Space::Shared) {
+            self.shared_bytes = self.shared_bytes.saturating_add(variable.bytes() as u32);
+        }
+        mentioned.extend(variable.data(source)?.iter().filter_map(|datum| datum.symbol));
+        Ok(())
     }
 
     /// Of a function that is reached and has a body.
@@ -138,17 +163,8 @@ impl<'a> Program<'a> {
     }
 }
 
-fn symbols_in<'a>(source: &'a Source, variable: &Declaration<'a>) -> Result<Vec<&'a str>> {
-    Ok(variable.data(source)?.iter().filter_map(|datum| datum.symbol).collect())
-}
-
 /// Finds the names from outside that a body calls, and those whose addresses it uses.
-fn references<'a>(
-    source: &'a Source,
-    body: &Body<'a>,
-    called: &mut Vec<&'a str>,
-    mentioned: &mut Vec<&'a str>,
-) -> Result<()> {
+fn references<'a>(body: &Body<'a>, called: &mut Vec<&'a str>, mentioned: &mut Vec<&'a str>) {
     for instruction in body.instructions() {
         let Some(call) = CallSite::of(instruction) else {
             outer_names(body, instruction.scope, &instruction.operands, mentioned);
@@ -161,10 +177,6 @@ fn references<'a>(
             called.extend(names);
         }
     }
-    for variable in body.locals.items().filter(|local| matches!(local.storage, Storage::Memory(_))) {
-        mentioned.extend(symbols_in(source, variable)?);
-    }
-    Ok(())
 }
 
 fn outer_names<'a>(body: &Body<'a>, scope: ScopeId, operands: &[Operand<'a>], names: &mut Vec<&'a str>) {

@@ -141,7 +141,7 @@ fn call_function<'a>(step: &mut Step<'_, 'a>, site: &CallSite<'a, 'a>, callee: F
     let (params, results) = (&function.signature.params, &function.signature.results);
     if (site.args.len(), site.results.len()) != (params.len(), results.len()) {
         let message = format!(
-            "`{}` takes {} arguments and gives {} results",
+            "`{}` takes {} argument(s) and gives {} result(s)",
             function.name,
             params.len(),
             results.len()

@@ -39,7 +39,7 @@ fn convert(step: &mut Step) -> Result<()> {
         }
         (false, false) => step.resize(value, from, to.bits()),
         (true, false) => to_integer(step, from, to, value)?,
-        (_, true) => Narrowing::take(step).apply(step, from, to, value),
+        (_, true) => Narrowing::take(step, from).apply(step, from, to, value),
     };
     step.set(destination, to, result)
 }
@@ -64,9 +64,9 @@ struct Narrowing {
 }
 
 impl Narrowing {
-    fn take(step: &mut Step) -> Self {
+    fn take(step: &mut Step, from: Type) -> Self {
         Self {
-            whole: step.pick(&TO_WHOLE),
+            whole: if from.is_float() { step.pick(&TO_WHOLE) } else { None },
             rounding: step.pick(&ROUNDINGS).unwrap_or_default(),
             flags: step.flag("ftz", Flags::FLUSH) | step.flag("sat", Flags::SATURATE),
             finite: step.take("satfinite"),
@@ -101,7 +101,8 @@ pub fn clamp_magnitude(step: &mut Step, ty: Type, value: Operand, largest: u64) 
 
 /// Two `f32` into a pair, with the first in the upper half.
 fn pack_floats(step: &mut Step, half: Type) -> Result<()> {
-    let (from, narrowing) = (step.ty(&[&["f32"]])?, Narrowing::take(step));
+    let from = step.ty(&[&["f32"]])?;
+    let narrowing = Narrowing::take(step, from);
     let (destination, [high, low]) = step.read([from; 2])?;
     let halves = [low, high].map(|value| narrowing.apply(step, from, half, value));
     let pair = step.pack_halves(halves);

@@ -9,6 +9,7 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod modifiers;
 mod moves;
@@ -35,7 +36,7 @@ type Handler = fn(&mut Step) -> Result<()>;
 type Family = &'static [(&'static str, Handler)];
 
 /// Integers come after floats, and so have the opcodes that both know.
-const FAMILIES: [Family; 12] = [
+const FAMILIES: [Family; 13] = [
     float::OPCODES,
     integer::OPCODES,
     bits::OPCODES,
@@ -43,6 +44,7 @@ const FAMILIES: [Family; 12] = [
     convert::OPCODES,
     moves::OPCODES,
     memory::OPCODES,
+    matrix::OPCODES,
     atomic::OPCODES,
     sync::OPCODES,
     video::OPCODES,

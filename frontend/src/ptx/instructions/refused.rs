@@ -7,7 +7,7 @@ use crate::ptx::syntax::Instruction;
 
 /// What each is, its opcodes, and the modifiers that make another opcode part of it.
 const REFUSED: [(&str, &[&str], &[&str]); 7] = [
-    ("tensor cores", &["mma", "wmma", "wgmma", "tcgen05", "ldmatrix", "stmatrix", "movmatrix"], &[]),
+    ("tensor cores", &["mma", "wmma", "wgmma", "tcgen05", "movmatrix", "setmaxnreg"], &[]),
     ("textures and surfaces", &["tex", "tld4", "txq", "istypep", "suld", "sust", "sured", "suq"], &[]),
     ("asynchronous copies", &["cp", "tensormap"], &["async", "bulk", "tensormap"]),
     ("asynchronous barriers", &["mbarrier"], &["mbarrier_init"]),

@@ -6,14 +6,13 @@ use super::Step;
 use crate::ptx::Result;
 
 /// The beginnings of the names of those that describe hardware or clusters.
-const REFUSED: [&str; 10] = [
+const REFUSED: [&str; 9] = [
     "%smid",
     "%nsmid",
     "%pm",
     "%cluster",
     "%ncluster",
     "%is_explicit_cluster",
-    "%total_smem_size",
     "%aggr_smem_size",
     "%reserved_smem_offset",
     "%current_graph_exec",
@@ -32,6 +31,10 @@ pub fn read(step: &mut Step, name: &str, component: Option<&str>) -> Result<Opti
         "%ctaid" => along(step, Builtin::GroupId)?,
         "%nctaid" => along(step, Builtin::GroupCount)?,
         "%dynamic_smem_size" => step.value(Builtin::DynamicSharedBytes, &[]),
+        "%total_smem_size" => {
+            let dynamic = step.value(Builtin::DynamicSharedBytes, &[]);
+            step.word(AluOp::Add, &[dynamic, step.importer.program.shared_bytes.into()])
+        }
         "%gridid" => return Ok(Some((Operand::Const(1), Bits::B64))),
         "%clock64" | "%globaltimer" => return Ok(Some((step.value(Op::Clock, &[]), Bits::B64))),
         "%clock" | "%globaltimer_lo" | "%clock_hi" | "%globaltimer_hi" => {

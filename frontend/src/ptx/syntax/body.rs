@@ -171,7 +171,7 @@ impl<'a> Body<'a> {
             Local::Label(label)
         };
         match self.names.insert((scope, name), local) {
-            Some(_) => Err(parser.source.invalid(name, format!("`{name}` is defined twice"))),
+            Some(_) => Err(parser.defined_twice(name)),
             None => Ok(()),
         }
     }

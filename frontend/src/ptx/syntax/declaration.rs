@@ -81,9 +81,17 @@ impl<'a> Declaration<'a> {
 
     /// Zero where a length is left open.
     pub fn bytes(&self) -> u64 {
-        self.lengths
-            .iter()
-            .fold(self.element_bytes().into(), |bytes, &length| bytes.saturating_mul(length.into()))
+        self.bytes_of(&self.lengths)
+    }
+
+    /// Its size once an initialiser of `given` bytes has settled a length that was left open.
+    pub fn bytes_given(&self, given: u64) -> u64 {
+        let row = self.bytes_of(self.lengths.get(1..).unwrap_or_default());
+        self.bytes().max(given.checked_next_multiple_of(row).unwrap_or(given))
+    }
+
+    fn bytes_of(&self, lengths: &[u32]) -> u64 {
+        lengths.iter().fold(self.element_bytes().into(), |bytes, &length| bytes.saturating_mul(length.into()))
     }
 
     pub fn align(&self) -> u32 {
@@ -185,7 +193,8 @@ impl<'a> Parser<'a> {
             self.expect(">")?;
         }
         while self.eat("[") {
-            declaration.lengths.push(if self.text == "]" { 0 } else { self.length()? });
+            let open = declaration.lengths.is_empty() && self.text == "]";
+            declaration.lengths.push(if open { 0 } else { self.length()? });
             self.expect("]")?;
         }
         if self.eat("=") {
@@ -214,7 +223,7 @@ impl<'a> Parser<'a> {
             if length != 0 && position == length.into() {
                 return Err(parser
                     .source
-                    .invalid(parser.text, format!("the array has only {length} elements")));
+                    .invalid(parser.text, format!("the length of the array is only {length}")));
             }
             let first = start.saturating_add(position.saturating_mul(stride));
             position += 1;

@@ -50,9 +50,16 @@ impl<'a> Outline<'a> {
     pub fn parse(source: &'a Source) -> Result<Self> {
         let mut parser = Parser::new(source, &source.text);
         let mut outline = Self::default();
+        let mut aliases = Vec::new();
         while parser.token != Token::End {
-            outline.directive(&mut parser)?;
+            if parser.eat(".alias") {
+                let names = parser.list(";", Parser::name)?.try_into();
+                aliases.push(names.map_err(|_| parser.expected("an alias and a function before this"))?);
+            } else {
+                outline.directive(&mut parser)?;
+            }
         }
+        aliases.into_iter().try_for_each(|names| outline.resolve_alias(&parser, names))?;
         Ok(outline)
     }
 
@@ -67,7 +74,7 @@ impl<'a> Outline<'a> {
             for mut declaration in parser.declarations()? {
                 declaration.external = external;
                 if !external || !self.globals.contains_key(declaration.name) {
-                    self.globals.insert(declaration.name, Global::Variable(declaration));
+                    self.define(parser, declaration.name, Global::Variable(declaration))?;
                 }
             }
             return Ok(());
@@ -88,7 +95,6 @@ impl<'a> Outline<'a> {
                 parser.skip_braces().map(drop)
             }
             ".pragma" => parser.skip_statement(),
-            ".alias" => self.alias(parser),
             ".entry" | ".func" => self.function(parser, word),
             _ => Err(parser.source.invalid(word, format!("`{word}` is not a directive of a module"))),
         }
@@ -106,15 +112,21 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    fn alias(&mut self, parser: &mut Parser<'a>) -> Result<()> {
-        let alias = parser.name()?;
-        parser.expect(",")?;
-        let name = parser.name()?;
-        let Some(&Global::Function(id)) = self.globals.get(name) else {
-            return Err(parser.source.invalid(name, format!("there is no function `{name}`")));
-        };
-        self.globals.insert(alias, Global::Function(id));
-        parser.expect(";")
+    /// Run at the end, because the function may be defined after its alias.
+    fn resolve_alias(&mut self, parser: &Parser, [alias, name]: [&'a str; 2]) -> Result<()> {
+        match self.globals.get(name) {
+            Some(&Global::Function(id)) => self.define(parser, alias, Global::Function(id)),
+            _ => Err(parser.source.invalid(name, format!("there is no function `{name}`"))),
+        }
+    }
+
+    /// A definition takes the place of a declaration.
+    fn define(&mut self, parser: &Parser, name: &'a str, global: Global<'a>) -> Result<()> {
+        match self.globals.insert(name, global) {
+            None | Some(Global::Variable(Declaration { external: true, .. })) => Ok(()),
+            Some(Global::Function(id)) if self.functions[id].body.is_none() => Ok(()),
+            Some(_) => Err(parser.defined_twice(name)),
+        }
     }
 
     fn function(&mut self, parser: &mut Parser<'a>, keyword: &str) -> Result<()> {
@@ -125,13 +137,11 @@ impl<'a> Outline<'a> {
         let tuning = parser.tuning()?;
         let body = if parser.eat(";") { None } else { Some(parser.skip_braces()?) };
         let function = Function { name, is_entry: keyword == ".entry", signature, tuning, body };
-        match self.globals.get(name) {
-            None => _ = self.globals.insert(name, Global::Function(self.functions.push(function))),
-            Some(Global::Function(_)) if body.is_none() => {}
-            Some(&Global::Function(id)) if self.functions[id].body.is_none() => self.functions[id] = function,
-            Some(_) => return Err(parser.source.invalid(name, format!("`{name}` is defined twice"))),
+        if body.is_none() && self.globals.contains_key(name) {
+            return Ok(());
         }
-        Ok(())
+        let id = self.functions.push(function);
+        self.define(parser, name, Global::Function(id))
     }
 }
 

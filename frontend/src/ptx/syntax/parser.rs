@@ -98,6 +98,10 @@ impl<'a> Parser<'a> {
         result
     }
 
+    pub fn defined_twice(&self, name: &str) -> Diagnostic {
+        self.source.invalid(name, format!("`{name}` is defined twice"))
+    }
+
     pub fn too_deep(&self) -> Diagnostic {
         self.source.invalid(self.text, format!("this is nested over {MAX_NESTING} deep"))
     }
