@@ -111,3 +111,22 @@ fn a_machine_like_instruction_stays_one_instruction() {
     let ops: Vec<Op> = added("mul.f32 d, i, i; mul.rn.f32 d, i, i;").iter().map(|inst| inst.op).collect();
     assert_eq!(ops, [product.with(Flags::CONTRACT).into(), product.into()]);
 }
+
+/// An H100 lacks these, so the values are from the manual.
+#[test]
+fn forms_from_later_gpus_compute() {
+    let two_words = "mov.b64 %rd0, {1.5, 2.0}; mov.b64 %rd1, {4.0, 8.0}; fma.rn.f32x2 %rd0, %rd0, %rd1, %rd0;
+        mov.b64 {%r0, %r1}, %rd0; sub.f32 d, %r1, %r0;";
+    let eight_words =
+        ".local .align 32 .f32 row[8]; st.v8.f32 [row], {0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0};
+        ld.v8.f32 {_, _, _, _, _, _, d, _}, [row];";
+    for (body, expected) in [
+        (two_words, 10.5f32),
+        (eight_words, 6.0),
+        (".reg .b16 h; mov.b16 h, 0x4200; fma.rn.f32.f16 d, h, h, 0.25;", 9.25),
+        ("max.abs.f32 d, 1.0, 2.0, -3.0;", 3.0),
+        ("cvt.rn.f32.u32 d, i; sub.f32 d, d, 6.0; redux.sync.max.abs.NaN.f32 d, d, 0xff;", 6.0),
+    ] {
+        check("", body, |_| expected.to_bits());
+    }
+}

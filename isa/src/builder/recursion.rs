@@ -41,6 +41,7 @@ struct Function {
     prologue: BlockId,
     body: BlockId,
     epilogue: BlockId,
+    /// That of the last call to it, which is charged for making and leaving its frame.
     site: Site,
 }
 
@@ -97,9 +98,8 @@ impl Recursion {
     }
 
     /// Goes on at the start of a function's body, and gives its arguments.
-    pub fn enter(&mut self, builder: &mut Builder, routine: Routine) -> Vec<Operand> {
-        let function = &mut self.routines[routine];
-        function.site = builder.site;
+    pub fn enter(&self, builder: &mut Builder, routine: Routine) -> Vec<Operand> {
+        let function = &self.routines[routine];
         builder.enter(function.prologue);
         builder.enter(function.body);
         function.params.iter().map(|&var| builder.get(var)).collect()
@@ -119,7 +119,8 @@ impl Recursion {
     }
 
     pub fn call(&mut self, builder: &mut Builder, callee: Routine, args: &[Operand]) -> Vec<Operand> {
-        let function = &self.routines[callee];
+        let function = &mut self.routines[callee];
+        function.site = builder.site;
         function.params.iter().zip(args).for_each(|(&var, &arg)| builder.set(var, arg));
         let [push, pop, after] = [(); 3].map(|()| builder.block());
         self.calls.push(CallSite { callee, push, pop, after, site: builder.site });
@@ -244,6 +245,7 @@ impl Recursion {
 
     fn epilogue(&self, builder: &mut Builder, routine: Routine) {
         let function = &self.routines[routine];
+        builder.site = function.site;
         builder.enter(function.epilogue);
         let top = self.move_top(builder, AluOp::Sub, round_up(function.local_bytes, self.align));
         let number = builder.value(Op::Load(SITE_NUMBER), &[top]);

@@ -114,7 +114,7 @@ impl<'a> Importer<'a> {
         let level = self.recursions.open.len();
         self.recursions.open.push((recursion, routines));
         for id in cycle {
-            let (recursion, routines) = &mut self.recursions.open[level];
+            let (recursion, routines) = &self.recursions.open[level];
             let routine = routines[id];
             let args = recursion.enter(&mut self.builder, routine);
             self.write_function(self.program.code(*id), Return::Recursive(routine), &args)?;
