@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lanesim_configs::{Description, built_in, built_in_names};
-use lanesim_isa::{Diagnostic, Kernel, MAX_LANES};
+use lanesim_isa::{Diagnostic, Kernel};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -59,9 +59,7 @@ impl Target {
             None => self
                 .best_of(&kernel.widths)
                 .ok_or_else(|| refuse(format!("{}, but {}", needs(), has()), &kernel.widths)),
-            Some(lanes) if !(1..=MAX_LANES).contains(&lanes) => {
-                Err(Diagnostic::invalid(format!("a subgroup has 1 to {MAX_LANES} lanes, not {lanes}")))
-            }
+
             Some(lanes) if !kernel.widths.is_empty() && !kernel.widths.contains(&lanes) => {
                 let help = format!("use --lanes {}", listed(&kernel.widths, "or"));
                 Err(Diagnostic::invalid(format!("{}, not {lanes}", needs())).help(help))

@@ -30,7 +30,7 @@ pub(super) struct KernelFlags {
     #[arg(long, value_name = "NAME|FILE", help_heading = "Machine")]
     target: Option<PathBuf>,
     /// The subgroup width, from 1 to 128
-    #[arg(long, value_name = "N", help_heading = "Machine")]
+    #[arg(long, value_name = "N", value_parser = width, help_heading = "Machine")]
     lanes: Option<u32>,
     /// Change a target parameter, as in lds.banks=64
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Machine")]
@@ -140,6 +140,10 @@ fn pair(text: &str) -> Result<Pair, &'static str> {
 /// As for a C compiler, a name alone is defined as 1.
 fn definition(text: &str) -> Result<Pair, &'static str> {
     if text.contains('=') { pair(text) } else { pair(&format!("{text}=1")) }
+}
+
+fn width(text: &str) -> Result<u32, &'static str> {
+    text.parse().map_err(|_| "it takes one width, such as 32")
 }
 
 /// Takes `1e9` too.

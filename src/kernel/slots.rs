@@ -130,6 +130,13 @@ impl Slots {
             .filter(|name| !name.is_empty())
             .cloned()
             .chain([self.address(param)])
+            .chain(self.as_pushed(name))
+    }
+
+    /// A pointer among the push constants is a parameter named `BLOCK.FIELD`, and so `push.FIELD` too.
+    fn as_pushed(&self, name: &str) -> Option<String> {
+        let block = self.params.iter().find(|param| param.slot == Slot::Push)?;
+        Some(format!("push.{}", name.strip_prefix(&block.name)?.strip_prefix('.')?))
     }
 
     fn whole(&self, slot: &str) -> Vec<Place> {

@@ -160,7 +160,8 @@ fn field_values(fields: &[&Field], given: Given) -> Result<Vec<(Type, u64)>> {
             Ok((0..fields.len()).map(|index| (array.layout.ty, array.get(index))).collect())
         }
         ([field], Given::Array(_)) if field.ty == Type::U64 => {
-            Err(Diagnostic::unsupported("a field cannot hold the address of a buffer"))
+            Err(Diagnostic::unsupported("an integer field cannot be given a buffer")
+                .help("declare it as a pointer or a buffer reference"))
         }
         ([field], given) => Err(contradiction(&ParamKind::Scalar(field.ty), &given)),
         (_, given) => {

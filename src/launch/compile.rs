@@ -2,7 +2,7 @@
 
 use lanesim_configs::Target as Machine;
 use lanesim_frontend::{Constant, Module, Options};
-use lanesim_isa::{Diagnostic, Language, Verified, verify};
+use lanesim_isa::{Diagnostic, Language, MAX_LANES, Verified, verify};
 use strum::VariantArray;
 
 use super::Launch;
@@ -64,7 +64,10 @@ impl Launch {
 
     fn likely_width(&self) -> Result<u32> {
         match (self.lanes, &self.target) {
-            (Some(lanes), _) => Ok(lanes),
+            (Some(lanes @ 1..=MAX_LANES), _) => Ok(lanes),
+            (Some(lanes), _) => {
+                Err(Diagnostic::invalid(format!("a subgroup has 1 to {MAX_LANES} lanes, not {lanes}")))
+            }
             (None, Some(target)) => Ok(target.0.default_width),
             (None, None) => Target::default_for(&[]).map(|target| target.0.default_width),
         }
@@ -99,7 +102,19 @@ impl Launch {
                 self.check_own_constant(name, value, &declared, lanes)?;
             }
         }
-        load(&options)
+        let module = load(&options)?;
+        // An importer that has such constants checks their ids itself.
+        match self
+            .specs
+            .first()
+            .filter(|_| module.constants().iter().all(|constant| constant.spec_id.is_none()))
+        {
+            Some((id, _)) => {
+                let message = format!("`{}` has no specialization constants", self.kernel.path.display());
+                Err(id.locate(Diagnostic::invalid(message).help("-D sets other constants")))
+            }
+            None => Ok(module),
+        }
     }
 
     /// Specialization constants, with the expressions among them evaluated.

@@ -125,9 +125,9 @@ impl Launch {
         let mut overrides = self.overrides(expected);
         let whole = |values| Reference { values, indices: None };
         let reference = match expected {
-            Expected::Values(values) => listed_values(layout.ty, values.iter(), names).map(whole),
+            Expected::Values(values) => listed_values(layout.ty, values, names).map(whole),
             Expected::Each(formula) => each(formula, layout, names).map(whole),
-            Expected::At(elements) => sampled(elements, layout, names),
+            Expected::At(elements) => sampled(elements, layout, &overrides, names),
             Expected::File(path) => Ok(whole(npy::read(&path.path()).map_err(|error| path.locate(error))?)),
             Expected::SameAs(path) => Ok(whole(
                 self.output_of(path, &slot.text, &mut overrides).map_err(|error| path.locate(error))?,
@@ -192,8 +192,8 @@ impl Launch {
     }
 }
 
-fn listed_values<'a>(ty: Type, texts: impl Iterator<Item = &'a String>, names: &Names) -> Result<Array> {
-    let values = texts.map(|value| number::parse(ty, value, names)).collect::<Result<Vec<_>>>()?;
+fn listed_values(ty: Type, texts: &[String], names: &Names) -> Result<Array> {
+    let values = texts.iter().map(|value| number::parse(ty, value, names)).collect::<Result<Vec<_>>>()?;
     let mut array = Array::zeros(ty, vec![values.len() as u64])?;
     array.fill(|index| values[index]);
     Ok(array)
@@ -210,13 +210,24 @@ fn each(formula: &Spelt, layout: &Layout, names: &Names) -> Result<Array> {
     failure.map_or(Ok(array), Err)
 }
 
-fn sampled(elements: &[(String, String)], layout: &Layout, names: &Names) -> Result<Reference> {
-    let index = |(at, _): &(String, String)| match number::count(at, names)? {
-        index if index < layout.count() => Ok(index as usize),
-        index => Err(Diagnostic::invalid(format!("{layout} has no element {index}"))),
-    };
-    let values = listed_values(layout.ty, elements.iter().map(|(_, value)| value), names)?;
-    Ok(Reference { values, indices: Some(elements.iter().map(index).collect::<Result<_>>()?) })
+/// Where flags have changed the job, the buffer may have shrunk: the elements that remain are kept.
+fn sampled(
+    elements: &[(String, String)],
+    layout: &Layout,
+    overrides: &[Change],
+    names: &Names,
+) -> Result<Reference> {
+    let (mut indices, mut values) = (Vec::new(), Vec::new());
+    for (at, value) in elements {
+        let index = number::count(at, names)?;
+        if index < layout.count() {
+            indices.push(index as usize);
+            values.push(value.clone());
+        } else if overrides.is_empty() {
+            return Err(Diagnostic::invalid(format!("{layout} has no element {index}")));
+        }
+    }
+    Ok(Reference { values: listed_values(layout.ty, &values, names)?, indices: Some(indices) })
 }
 
 impl Reference {

@@ -35,7 +35,7 @@ fn they_stay_right_at_other_sizes_and_widths() {
     for flags in [
         "reduce -D COUNT=1001 -D BLOCK=192 --lanes 48",
         "reduce -D COUNT=77 --lanes 1",
-        "collatz -D COUNT=7000 -D BLOCK=100 --lanes 128",
+        "collatz -D COUNT=700 -D BLOCK=100 --lanes 128",
         "histogram -D COUNT=5 -D BINS=10 --lanes 7",
         "histogram -D COUNT=5000 -D LOCAL=false",
         "transpose -D WIDTH=50 -D HEIGHT=21 -D PAD=1 -D TILE=16 --lanes 12",

@@ -62,6 +62,8 @@ fn a_bad_setting_says_what_would_do() {
         "-D CONUT=5",
         "-D COUNT=many",
         "--arg n",
+        "--spec BLOCK=8",
+        "--lanes 8,16",
     ];
     let others = [
         "run redcue",
