@@ -2,7 +2,7 @@
 
 use clap::Args;
 use lanesim_frontend::{Constant, Module};
-use lanesim_isa::{Diagnostic, Kernel, ParamKind, Space, Variable};
+use lanesim_isa::{Diagnostic, Field, Kernel, ParamKind, Space, Variable};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -257,7 +257,7 @@ fn parameter_json(slots: &Slots, index: usize) -> Value {
         ParamKind::Shared => ("local", None, None),
         ParamKind::Block { bytes, .. } => ("block", None, Some(bytes)),
     };
-    let fields = slots.fields(index).iter();
+    let field = |Field { name, offset, ty }: &Field| json!({ "name": name, "offset": offset, "type": ty.to_string() });
     json!({
         "slot": slots.address(index),
         "name": param.name,
@@ -265,6 +265,6 @@ fn parameter_json(slots: &Slots, index: usize) -> Value {
         "kind": kind,
         "type": ty.map(|ty| ty.to_string()),
         "bytes": bytes,
-        "fields": Value::from_iter(fields.map(|field| json!({ "name": field.name, "offset": field.offset, "type": field.ty.to_string() }))),
+        "fields": Value::from_iter(slots.fields(index).iter().map(field)),
     })
 }

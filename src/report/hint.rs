@@ -27,7 +27,10 @@ impl Report {
         let (passes, conflicts) = (counters.lds.passes(), counters.lds.conflicts());
         (share(conflicts, passes) >= 0.5).then(|| {
             let (line, ways) = (self.sources.label(*site), share(passes, passes - conflicts));
-            format!("{line} takes {ways:.0} times the LDS passes that it needs, as its lanes meet in the same banks. Pad the array or change the stride.")
+            format!(
+                "{line} takes {ways:.0} times the LDS passes that it needs, as its \
+                 lanes meet in the same banks. Pad the array or change the stride."
+            )
         })
     }
 
@@ -38,7 +41,10 @@ impl Report {
         let many_lanes = counters.divergence.simt_efficiency * f64::from(self.machine.lanes) >= 8.0;
         (many_lanes && share(global.sectors(), total.sectors()) >= 0.25 && used <= 0.5).then(|| {
             let (line, used) = (self.sources.label(*site), percent(used));
-            format!("{line} uses {used} of the sectors that it moves. Let neighbouring lanes touch neighbouring addresses.")
+            format!(
+                "{line} uses {used} of the sectors that it moves. \
+                 Let neighbouring lanes touch neighbouring addresses."
+            )
         })
     }
 
@@ -57,7 +63,10 @@ impl Report {
         let (own, total) = (counters.divergence, self.counters().divergence);
         (total.simt_efficiency < 0.7 && own.simt_efficiency < 0.7 && own.divergent_branches > 0).then(|| {
             let (line, active) = (self.sources.label(*site), percent(own.simt_efficiency));
-            format!("lanes part at {line}, which runs with {active} of them active. Give the lanes of a subgroup similar work.")
+            format!(
+                "lanes part at {line}, which runs with {active} of them active. \
+                 Give the lanes of a subgroup similar work."
+            )
         })
     }
 

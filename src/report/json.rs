@@ -44,7 +44,7 @@ impl Report {
                 "limit": occupancy.limit.to_string(),
             },
             "findings": Value::from_iter(self.outcome.findings.iter().map(|finding| self.finding_json(finding))),
-            "expectations": Value::from_iter(self.judgements.iter().map(|(slot, judgement)| judgement_json(slot, judgement))),
+            "expectations": Value::from_iter(self.judgements.iter().map(judgement_json)),
             "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
         });
         to_text(&merged([run, self.counters_json(&self.outcome.total), details]))
@@ -83,7 +83,7 @@ impl Report {
     }
 }
 
-fn judgement_json(slot: &str, judgement: &Judgement) -> Value {
+fn judgement_json((slot, judgement): &(String, Judgement)) -> Value {
     match judgement {
         Judgement::Right { .. } => json!({ "slot": slot, "result": "right" }),
         Judgement::Stale(flags) => json!({ "slot": slot, "result": "stale", "overridden": flags }),
