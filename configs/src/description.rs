@@ -218,5 +218,5 @@ fn unknown_key(key: &str) -> Diagnostic {
         choices.dedup();
     }
     let unknown = Diagnostic::invalid(format!("a target has no parameter `{key}`"));
-    unknown.help(format!("it has {}", choices.join(", "))).suggest(key, keys)
+    unknown.help(ron_file::choices("it has", &choices)).suggest(key, keys)
 }

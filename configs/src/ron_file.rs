@@ -38,13 +38,24 @@ pub fn point_at(diagnostic: Diagnostic, path: &str, source: &str, text: &str) ->
     }
 }
 
+/// `lead` and then `names`, in lines that fit a diagnostic's help.
+pub(crate) fn choices(lead: &str, names: &[impl AsRef<str>]) -> String {
+    const COLUMNS: usize = 68;
+    let mut text = lead.to_owned();
+    for name in names.iter().map(AsRef::as_ref) {
+        let column = text.len() - text.rfind('\n').unwrap_or(0);
+        text += &format!("{}{name},", if column + name.len() > COLUMNS { '\n' } else { ' ' });
+    }
+    text.trim_end_matches(',').to_owned()
+}
+
 fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) -> Diagnostic {
     let offset = |at: Position| {
         let start: usize = source.split_inclusive('\n').take(at.line.saturating_sub(1)).map(str::len).sum();
         start + source[start..].chars().take(at.col.saturating_sub(1)).map(char::len_utf8).sum::<usize>()
     };
     let unknown = |what: &str, found: &str, expected: &[&str]| {
-        let help = format!("expected one of {}", expected.join(", "));
+        let help = choices("expected one of", expected);
         Diagnostic::invalid(format!("unknown {what} `{found}`")).help(help).suggest(found, expected)
     };
     let diagnostic = match code {
@@ -52,6 +63,10 @@ fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) 
         ron::Error::NoSuchEnumVariant { expected, found, .. } => unknown("choice", &found, expected),
         ron::Error::MissingStructField { field, .. } => {
             Diagnostic::invalid(format!("the field `{field}` is missing"))
+        }
+        ron::Error::ExpectedNamedStructLike(_) | ron::Error::ExpectedDifferentStructName { .. } => {
+            Diagnostic::invalid("expected fields in round brackets")
+                .help("write them as in `(version: 1, ...)`")
         }
         other => {
             let mut message = other.to_string();

@@ -62,6 +62,7 @@ fn a_bad_file_gets_the_line_the_cause_and_the_fix() {
     }
     let whole_files = [
         (r#"(version: 2, shape: "new")"#, "upgrade lanesim"),
+        ("", "expected fields in round brackets"),
         (r#"(name: "mine")"#, "`version` is missing"),
         (r#"(version: 1, name: "mine")"#, "extends: \"generic\""),
         (r#"(version: 1, name: "mine", extends: "h10")"#, "did you mean `h100`?"),

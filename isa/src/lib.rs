@@ -1,6 +1,6 @@
 //! Internal to lanesim, with no stable API: the IR and the meaning of its operations.
 //!
-//! A front end writes a [`Kernel`] through the [`Builder`]. [`verify`] turns it into the
+//! A front end writes a [`Kernel`] through the [`Builder`]. [`verify()`] turns it into the
 //! [`Verified`] kernel that everything later trusts, and [`semantics`] says what it computes.
 
 pub mod address;

@@ -49,7 +49,7 @@ pub struct Location {
     pub offset: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Direction {
     Load,
@@ -58,6 +58,13 @@ pub enum Direction {
 }
 
 impl Breach {
+    pub(crate) fn direction(&self) -> Option<Direction> {
+        match self {
+            Breach::OutOfBounds(access) | Breach::Misaligned { access, .. } => Some(access.direction),
+            Breach::DivergentBarrier | Breach::DivergentCollective => None,
+        }
+    }
+
     /// The report's name for its kind.
     pub fn kind(&self) -> &'static str {
         match self {

@@ -48,6 +48,7 @@ fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
     let (kernel, shape) = (launch.kernel, launch.shape());
     let (name, threads) = (&kernel.name, shape.threads());
     let most = kernel.max_threads.unwrap_or(u32::MAX).min(MAX_WORKGROUP_THREADS);
+    let product = |sizes: [u32; 3]| sizes.into_iter().map(u128::from).product::<u128>();
     let refuse = |message: String, help: &str| Err(Diagnostic::invalid(message).help(help));
     if launch.arguments.len() != kernel.params.len() {
         let message =
@@ -56,7 +57,7 @@ fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
     }
     if !(1..=most).contains(&threads) {
         return refuse(
-            format!("a workgroup of `{name}` has 1 to {most} threads, not {threads}"),
+            format!("a workgroup of `{name}` has 1 to {most} threads, not {}", product(shape.block)),
             "change --block",
         );
     }
@@ -65,7 +66,7 @@ fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
     }
     if !(1..=MAX_WORKGROUPS).contains(&shape.workgroups()) {
         return refuse(
-            format!("a grid has 1 to {MAX_WORKGROUPS} workgroups, not {}", shape.workgroups()),
+            format!("a grid has 1 to {MAX_WORKGROUPS} workgroups, not {}", product(shape.grid)),
             "change --grid",
         );
     }

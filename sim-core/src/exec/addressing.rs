@@ -1,12 +1,10 @@
 //! Finds the memory behind each thread's address, and refuses what is out of bounds or misaligned.
 
-use std::cell::Cell;
-
 use lanesim_isa::semantics::Shape;
 use lanesim_isa::{Access, Bits};
 
 use super::mask::{Active, CHUNK, Mask};
-use super::registers::{Chunk, File, Source};
+use super::registers::{Chunk, ChunkCell, File, Source};
 use crate::memory::{Layout, Memory, Region};
 use crate::program::Operand;
 use crate::simd::dispatch;
@@ -14,7 +12,7 @@ use crate::{BadAccess, Breach, Direction};
 
 /// Where one access goes.
 pub struct Located {
-    offsets: Box<[Cell<Chunk>]>,
+    offsets: Box<[ChunkCell]>,
     scalar: bool,
     /// The threads that go to each memory. Nearly always there is one.
     pub groups: Vec<(Memory, Mask)>,
@@ -33,7 +31,7 @@ pub struct Request<'a> {
 
 impl Located {
     pub fn new(shape: Shape) -> Self {
-        let offsets = vec![Cell::default(); (shape.threads() as usize).div_ceil(CHUNK)].into();
+        let offsets = vec![ChunkCell::default(); (shape.threads() as usize).div_ceil(CHUNK)].into();
         Self { offsets, scalar: false, groups: Vec::new(), faults: Vec::new() }
     }
 

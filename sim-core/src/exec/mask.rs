@@ -9,8 +9,7 @@ use lanesim_isa::{MAX_LANES, MAX_WORKGROUP_THREADS};
 
 /// The threads that one vector operation covers.
 pub const CHUNK: usize = 16;
-/// Enough for the largest workgroup, with its last warp made whole.
-const WORDS: usize = (MAX_WORKGROUP_THREADS + MAX_LANES) as usize / 64;
+const WORDS: usize = MAX_WORKGROUP_THREADS as usize / 64;
 
 /// Warps lie end to end with no gaps, so narrow ones share a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,7 +42,7 @@ impl Mask {
 
     #[inline(always)]
     pub fn chunk(&self, index: usize) -> u16 {
-        (self.0[index / 4] >> (index % 4 * CHUNK)) as u16
+        self.0.get(index / 4).map_or(0, |word| (word >> (index % 4 * CHUNK)) as u16)
     }
 
     #[inline(always)]
@@ -118,14 +117,14 @@ impl Active {
 
 /// Counts the warps of a mask without visiting them, at any width.
 pub struct Warps {
-    /// The highest lane of every warp.
+    /// The highest lane of every warp, which for the last may be the end of the mask.
     tops: Mask,
 }
 
 impl Warps {
     pub fn new(lanes: u32) -> Self {
         let mut tops = Mask::EMPTY;
-        for top in (lanes as usize - 1..64 * WORDS).step_by(lanes as usize) {
+        for top in (lanes as usize - 1..64 * WORDS).step_by(lanes as usize).chain([64 * WORDS - 1]) {
             tops.0[top / 64] |= 1 << (top % 64);
         }
         Self { tops }

@@ -17,8 +17,6 @@ mod registers;
 mod transfer;
 mod workgroup;
 
-use std::cell::Cell;
-
 pub use alu::{AluLoop, alu_loop};
 use fearless_simd::Level;
 use lanesim_configs::Reconvergence;
@@ -28,7 +26,7 @@ pub use mask::{Active, CHUNK, Mask, Warps};
 pub use observer::{Observer, Touch};
 use paths::Context;
 pub use registers::Chunk;
-use registers::{File, Registers, Writers};
+use registers::{ChunkCell, File, Registers, Writers};
 pub use workgroup::{Batching, Workgroup};
 
 use crate::memory::{GlobalMemory, Layout};
@@ -67,7 +65,7 @@ pub struct Executor<'a> {
     pub machine: Machine<'a>,
     /// The time that a kernel reads, in a timed run.
     pub cycle: Option<u64>,
-    constants: Box<[Cell<Chunk>]>,
+    constants: Box<[ChunkCell]>,
     located: addressing::Located,
     lanes: lanes::Scratch,
     sides: Vec<(crate::program::Destination, Mask)>,
@@ -79,7 +77,12 @@ impl<'a> Executor<'a> {
         Self {
             machine,
             cycle: None,
-            constants: machine.program.constants.iter().map(|&word| Cell::new(Chunk::splat(word))).collect(),
+            constants: machine
+                .program
+                .constants
+                .iter()
+                .map(|&word| ChunkCell::new(Chunk::splat(word)))
+                .collect(),
             located: addressing::Located::new(shape),
             lanes: lanes::Scratch::new(shape),
             sides: Vec::new(),

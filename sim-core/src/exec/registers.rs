@@ -14,6 +14,9 @@ use crate::simd::dispatch;
 pub struct Chunk(pub [u32; CHUNK]);
 
 impl Chunk {
+    /// Each lane's own index.
+    pub const INDICES: Chunk = Chunk([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+
     #[inline(always)]
     pub fn splat(value: u32) -> Chunk {
         Chunk([value; CHUNK])
@@ -50,10 +53,35 @@ impl Chunk {
     }
 }
 
-/// Cells let an operation's result be one of its operands.
+/// A chunk in a register. Being a cell lets an operation's result be one of its operands.
+#[derive(Clone, Default)]
+#[repr(align(64))]
+pub struct ChunkCell(Cell<[u32; CHUNK]>);
+
+impl ChunkCell {
+    pub fn new(chunk: Chunk) -> Self {
+        Self(Cell::new(chunk.0))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Chunk {
+        Chunk(self.0.get())
+    }
+
+    #[inline(always)]
+    pub fn set(&self, chunk: Chunk) {
+        self.0.set(chunk.0);
+    }
+
+    #[inline(always)]
+    fn thread(&self, thread: usize) -> &Cell<u32> {
+        &self.0.as_array_of_cells()[thread % CHUNK]
+    }
+}
+
 #[derive(Clone)]
 pub struct Registers {
-    chunks: Box<[Cell<Chunk>]>,
+    chunks: Box<[ChunkCell]>,
     /// A slot that is the same in all live threads is a scalar: only its first chunk is kept up.
     scalar: Box<[Cell<bool>]>,
     /// Chunks in a slot.
@@ -63,7 +91,7 @@ pub struct Registers {
 impl Registers {
     pub fn new(slots: usize, threads: usize) -> Self {
         let stride = threads.div_ceil(CHUNK);
-        let chunks = vec![Cell::default(); slots * stride].into();
+        let chunks = vec![ChunkCell::default(); slots * stride].into();
         Self { chunks, scalar: vec![Cell::new(false); slots].into(), stride }
     }
 
@@ -78,7 +106,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn cells(&self, slot: usize) -> &[Cell<Chunk>] {
+    fn cells(&self, slot: usize) -> &[ChunkCell] {
         &self.chunks[slot * self.stride..][..self.stride]
     }
 
@@ -101,13 +129,13 @@ impl Registers {
 /// Where an operand's chunks are read from. A scalar gives its one chunk for every index.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
-    cells: &'a [Cell<Chunk>],
+    cells: &'a [ChunkCell],
     index_mask: usize,
 }
 
 impl<'a> Source<'a> {
     #[inline(always)]
-    pub fn new(cells: &'a [Cell<Chunk>], scalar: bool) -> Self {
+    pub fn new(cells: &'a [ChunkCell], scalar: bool) -> Self {
         Self { cells, index_mask: if scalar { 0 } else { usize::MAX } }
     }
 
@@ -123,7 +151,7 @@ impl<'a> Source<'a> {
 
     #[inline(always)]
     pub fn thread(self, thread: usize) -> u32 {
-        self.chunk(thread / CHUNK).0[thread % CHUNK]
+        self.cells[(thread / CHUNK) & self.index_mask].thread(thread).get()
     }
 }
 
@@ -139,7 +167,7 @@ pub struct Writers<'a> {
 #[derive(Clone, Copy)]
 pub struct File<'a> {
     pub registers: &'a Registers,
-    pub constants: &'a [Cell<Chunk>],
+    pub constants: &'a [ChunkCell],
     pub level: Level,
 }
 
@@ -163,7 +191,7 @@ impl<'a> File<'a> {
         mut compute: impl FnMut(usize) -> [Chunk; N],
     ) {
         let scalar = scalar && !masked;
-        let mut cells: [&[Cell<Chunk>]; N] = [&[]; N];
+        let mut cells: [&[ChunkCell]; N] = [&[]; N];
         for (cells, slot) in cells.iter_mut().zip(slots) {
             if masked {
                 self.registers.spread(slot as usize);
@@ -208,10 +236,9 @@ impl<'a> File<'a> {
     pub fn set(&self, result: Operand, thread: usize, value: u64) {
         for (half, slot) in result.slots() {
             self.registers.spread(slot as usize);
-            self.registers.cells(slot as usize)[thread / CHUNK].update(|mut chunk| {
-                chunk.0[thread % CHUNK] = (value >> (32 * half)) as u32;
-                chunk
-            });
+            self.registers.cells(slot as usize)[thread / CHUNK]
+                .thread(thread)
+                .set((value >> (32 * half)) as u32);
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 use lanesim_isa::semantics::atomic_update;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Atomic, Sync};
@@ -116,10 +117,10 @@ impl Transfer<'_> {
             for (half, slot) in result.slots() {
                 let skip = element * size + 4 * half as u32;
                 file.write(simd, [slot], writers, scalar, #[inline(always)] |index| {
-                    let (offsets, indices) = places.chunk(index, skip);
+                    let (offsets, indices) = places.chunk(simd, index, skip);
                     let bits = if scalar { 1 } else { writers.active.mask.chunk(index) };
                     let loaded = read_chunk(simd, words, indices, bits);
-                    [if size >= 4 { loaded } else { Chunk::from_fn(#[inline(always)] |at| narrow(loaded.0[at], offsets.0[at], size)) }]
+                    [if size >= 4 { loaded } else { Chunk((loaded.vector(simd) >> ((offsets & 3) << 3) & ones(size)).to_array()) }]
                 });
             }
         });
@@ -131,14 +132,14 @@ impl Transfer<'_> {
             for half in 0..size.div_ceil(4) {
                 let source = file.source(value.half(half as usize));
                 for index in writers.active.chunks.clone() {
-                    let (offsets, indices) = places.chunk(index, element * size + 4 * half);
+                    let (offsets, indices) = places.chunk(simd, index, element * size + 4 * half);
                     let (bits, values) = (writers.active.mask.chunk(index), source.chunk(index));
                     if bits == u16::MAX && size >= 4 && let Some(row) = contiguous(simd, words, indices, bits) {
                         row.iter().zip(values.0).for_each(#[inline(always)] |(word, value)| word.write(value));
                         continue;
                     }
                     for at in lanes_of(bits.into()) {
-                        write_part(&words[indices.0[at] as usize], offsets.0[at], size, values.0[at]);
+                        write_part(&words[indices.0[at] as usize], offsets[at], size, values.0[at]);
                     }
                 }
             }
@@ -153,8 +154,9 @@ impl Transfer<'_> {
                 (0..size.div_ceil(4))
                     .map(|half| (32 * half, &words[places.word(offset + 4 * half, thread as u32) as usize]))
             };
-            let old =
-                halves().map(|(shift, word)| u64::from(narrow(word.read(), offset, size)) << shift).sum();
+            let old = halves()
+                .map(|(shift, word)| u64::from(word.read() >> (offset % 4 * 8) & ones(size)) << shift)
+                .sum();
             let compare = op.args.get(2).map_or(0, |&compare| file.get(compare, thread));
             let new = atomic_update(atomic, old, file.get(op.args[1], thread), compare);
             halves().for_each(|(shift, word)| write_part(word, offset, size, (new >> shift) as u32));
@@ -182,19 +184,15 @@ impl Places<'_> {
 
     /// One chunk's byte offsets, `skip` bytes on, and the words that they fall in.
     #[inline(always)]
-    fn chunk(&self, index: usize, skip: u32) -> (Chunk, Chunk) {
-        let starts = self.offsets.chunk(index);
-        let offsets = Chunk::from_fn(
-            #[inline(always)]
-            |at| starts.0[at].wrapping_add(skip),
-        );
-        (
-            offsets,
-            Chunk::from_fn(
-                #[inline(always)]
-                |at| self.word(offsets.0[at], (index * CHUNK + at) as u32),
-            ),
-        )
+    fn chunk<S: Simd>(&self, simd: S, index: usize, skip: u32) -> (u32x16<S>, Chunk) {
+        let offsets = self.offsets.chunk(index).vector(simd) + skip;
+        let words = match self.interleave {
+            Some((threads, first)) => {
+                (offsets >> 2) * threads + Chunk::INDICES.vector(simd) + (first + (index * CHUNK) as u32)
+            }
+            None => offsets >> 2,
+        };
+        (offsets, Chunk(words.to_array()))
     }
 }
 
@@ -223,25 +221,19 @@ fn read_chunk<S: Simd, W: Word>(simd: S, words: &[W], indices: Chunk, bits: u16)
 fn contiguous<S: Simd, W>(simd: S, words: &[W], indices: Chunk, bits: u16) -> Option<&[W; CHUNK]> {
     let lane = bits.trailing_zeros();
     let start = indices.0.get(lane as usize)?.checked_sub(lane)?;
-    let in_order = indices.equals(
-        simd,
-        Chunk::from_fn(
-            #[inline(always)]
-            |at| start.wrapping_add(at as u32),
-        ),
-    ) & bits
-        == bits;
+    let in_order =
+        indices.equals(simd, Chunk((Chunk::INDICES.vector(simd) + start).to_array())) & bits == bits;
     words.get(start as usize..)?.first_chunk().filter(|_| in_order)
 }
 
-/// The element of `size` bytes at `offset`, out of the word that holds it.
+/// The bits of a word that an element of `size` bytes fills.
 #[inline(always)]
-fn narrow(word: u32, offset: u32, size: u32) -> u32 {
-    word >> (offset % 4 * 8) & !u32::MAX.unbounded_shl(8 * size)
+fn ones(size: u32) -> u32 {
+    !u32::MAX.unbounded_shl(8 * size)
 }
 
 #[inline(always)]
 fn write_part(word: &impl Word, offset: u32, size: u32, value: u32) {
     let shift = offset % 4 * 8;
-    if size >= 4 { word.write(value) } else { word.merge(value << shift, narrow(u32::MAX, 0, size) << shift) }
+    if size >= 4 { word.write(value) } else { word.merge(value << shift, ones(size) << shift) }
 }

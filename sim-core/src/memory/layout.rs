@@ -153,7 +153,10 @@ impl Layout {
         let wide = param.kind.bits().bytes() == 8;
         match (argument, &param.kind) {
             (Argument::Shared(bytes), ParamKind::Shared) => {
-                let offset = self.shared.reserve(*bytes, 128, Space::Shared)?;
+                let offset = self
+                    .shared
+                    .reserve(*bytes, 128, Space::Shared)
+                    .map_err(|error| error.help(format!("give `{}` fewer bytes", param.name)))?;
                 Ok((self.shared.add(Region::of_param(index, param, *bytes), offset), *bytes))
             }
             (Argument::Buffer(buffer), _) if wide => {
@@ -180,7 +183,10 @@ impl Layout {
         let bytes = launch.dynamic_shared_bytes;
         let dynamic = || launch.kernel.variables.iter().filter(|(_, variable)| variable.bytes.is_none());
         let align = dynamic().map(|(_, variable)| variable.align.max(16)).max().unwrap_or(1);
-        let offset = self.shared.reserve(bytes, align, Space::Shared)?;
+        let offset = self
+            .shared
+            .reserve(bytes, align, Space::Shared)
+            .map_err(|error| error.help("lower --shared-bytes"))?;
         let mut address = None;
         for (id, variable) in dynamic() {
             self.variables[id] =

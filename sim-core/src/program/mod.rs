@@ -45,11 +45,12 @@ impl Operand {
         Self { low, high: Reg::ZERO }
     }
 
-    /// Its halves that are not constants, each with its index.
+    /// A result's slots, each with the index of its half.
     #[inline(always)]
     pub fn slots(self) -> impl Iterator<Item = (usize, u32)> {
-        let slot = |(half, reg)| if let Reg::Slot(slot) = reg { Some((half, slot)) } else { None };
-        [(0, self.low), (1, self.high)].into_iter().filter_map(slot)
+        (0..2).map_while(
+            move |half| if let Reg::Slot(slot) = self.half(half) { Some((half, slot)) } else { None },
+        )
     }
 
     #[inline(always)]

@@ -20,9 +20,7 @@ pub fn find(
     far: &Far,
     ops: &[Counters],
 ) -> Bound {
-    if cycles < target.dispatch.launch_cycles.into() {
-        return Bound::Launch;
-    }
+    let launch_cycles = u64::from(target.dispatch.launch_cycles);
     let busiest_core = |busy: &dyn Fn(&Core) -> f64| cores.iter().map(busy).fold(0.0, f64::max);
     let busiest_scheduler = |busy: &dyn Fn(&Scheduler) -> u64| {
         busiest_core(&|core| core.schedulers.iter().map(busy).max().unwrap_or(0) as f64)
@@ -41,7 +39,8 @@ pub fn find(
     let issue = [(Bound::Issue, busiest_scheduler(&|scheduler| scheduler.issue_cycles))];
     let pipes = Pipe::VARIANTS.iter().map(|&pipe| (Bound::Pipe(pipe), pipe_cycles(pipe)));
     match resources.into_iter().chain(issue).chain(pipes).max_by(|a, b| a.1.total_cmp(&b.1)) {
-        Some((bound, busy)) if busy >= SATURATED * cycles as f64 => bound,
+        Some((bound, busy)) if busy >= SATURATED * cycles.max(launch_cycles / 2) as f64 => bound,
+        _ if cycles < launch_cycles => Bound::Launch,
         _ => {
             let waited =
                 |activity: &Activity| ops.iter().map(|op| op.warp_cycles[*activity as usize]).sum::<u64>();

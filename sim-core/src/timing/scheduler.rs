@@ -4,6 +4,8 @@ use lanesim_configs::Pipe;
 use strum::EnumCount;
 
 pub const NEVER: u64 = u64::MAX;
+/// Enough for the most warps that a target may give a core.
+const INDEX_BITS: u32 = 13;
 
 /// A warp, by its workgroup's slot in the core and its place in the workgroup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,16 +100,16 @@ impl Scheduler {
     #[inline(always)]
     fn choose(&mut self) {
         let earliest = |entry: &Entry| entry.ready.max(self.pipes_free[entry.pipe as usize]).max(self.free);
-        let mut best = (self.entries.get(self.last).map_or(NEVER, earliest), self.last);
-        for (index, entry) in self.entries.iter().enumerate() {
-            if best.0 == self.free {
-                break;
-            }
-            let cycle = earliest(entry);
-            if cycle < best.0 {
-                best = (cycle, index);
-            }
+        let greedy = (self.entries.get(self.last).map_or(NEVER, earliest), self.last);
+        if greedy.0 == self.free {
+            self.next = greedy;
+            return;
         }
-        self.next = best;
+        // With its index below its cycle, the soonest and oldest entry is a plain minimum.
+        let key =
+            |(entry, index): (&Entry, u64)| earliest(entry).min(NEVER >> INDEX_BITS) << INDEX_BITS | index;
+        let least = self.entries.iter().zip(0..).map(key).min().unwrap_or(NEVER);
+        let oldest = (least >> INDEX_BITS, (least % (1 << INDEX_BITS)) as usize);
+        self.next = if oldest.0 < greedy.0.min(NEVER >> INDEX_BITS) { oldest } else { greedy };
     }
 }

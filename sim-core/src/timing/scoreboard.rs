@@ -1,7 +1,7 @@
 //! When a warp's registers are ready, and what to blame until then.
 
 use crate::Activity;
-use crate::program::{Op, Operand, Pc, Reg};
+use crate::program::{Op, Pc, Reg};
 
 /// The end of a wait, and the operation that it is charged to.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,10 +47,8 @@ impl Scoreboard {
 
     #[inline(always)]
     pub fn results(&mut self, op: &Op, wait: Wait) {
-        op.results
-            .iter()
-            .copied()
-            .flat_map(Operand::slots)
-            .for_each(|(_, slot)| self.slots[slot as usize] = wait);
+        for result in &op.results {
+            result.slots().for_each(|(_, slot)| self.slots[slot as usize] = wait);
+        }
     }
 }

@@ -43,6 +43,16 @@ fn neighbouring_arrays_do_not_hide_an_overrun() {
 }
 
 #[test]
+fn a_line_that_overruns_two_buffers_names_both() {
+    let ran =
+        Job::new("kernel k(a: global u32[], b: global u32[]) { b[lane] = a[lane] }").zeros(8).zeros(16).run();
+    assert_eq!(
+        ran.outcome.findings.iter().map(overrun).collect::<Vec<_>>(),
+        [Some(("a", 32)), Some(("b", 64))]
+    );
+}
+
+#[test]
 fn a_null_pointer_is_near_no_buffer() {
     let job = Job::new("kernel k(a: global u32[]) { a[0] = 1 }").scalar(0);
     let finding = only_finding(&job);
