@@ -70,7 +70,7 @@ pub fn adapt(source: Source) -> Result<Adapted> {
     check(source, &tokens)?;
 
     let mut bytes = source.text.as_bytes().to_vec();
-    for (_, span) in unwanted(&tokens) {
+    for (_, span) in unwanted(source, &tokens)? {
         bytes[span.clone()].fill(b' ');
     }
     let mut text = String::from_utf8_lossy(&bytes).into_owned();
@@ -109,30 +109,44 @@ fn check(source: Source, tokens: &[Token]) -> Result<()> {
 }
 
 /// The tokens that only ask or warn of things, in ways that naga refuses.
-fn unwanted<'a>(tokens: &'a [Token<'a>]) -> Vec<&'a Token<'a>> {
-    let (mut unwanted, mut rest) = (Vec::new(), tokens);
-    while !rest.is_empty() {
-        let through = |last: &str| rest.iter().position(|(word, _)| *word == last).map(|end| &rest[..=end]);
-        let phrase = match rest {
-            [("requires" | "enable", _), ..] => through(";"),
-            [("@", _), ("diagnostic", _), ..] => through(")"),
-            _ => Some(&rest[..1]),
-        };
-        let Some(phrase) = phrase else { break };
-        match phrase {
-            [("enable", _), list @ .., _] => {
+fn unwanted<'a>(source: Source, tokens: &'a [Token<'a>]) -> Result<Vec<&'a Token<'a>>> {
+    let mut unwanted = Vec::new();
+    for start in 0..tokens.len() {
+        match &tokens[start..] {
+            rest @ [("requires", _), ..] => unwanted.extend(phrase(source, rest, 1, ";")?),
+            rest @ [("@", _), ("diagnostic", _), ("(", _), ..] => {
+                unwanted.extend(phrase(source, rest, 3, ")")?)
+            }
+            rest @ [("enable", _), ..] => {
+                let phrase = phrase(source, rest, 1, ";")?;
+                let items = || phrase[1..phrase.len() - 1].chunks(2);
                 let is_given = |item: &&[Token]| ALWAYS_ENABLED.contains(&item[0].0);
-                let items = || list.split_inclusive(|(word, _)| *word == ",");
                 if items().all(|item| is_given(&item)) {
                     unwanted.extend(phrase);
                 } else {
                     unwanted.extend(items().filter(is_given).flatten());
                 }
             }
-            [_, _, ..] => unwanted.extend(phrase),
             _ => {}
         }
-        rest = &rest[phrase.len()..];
     }
-    unwanted
+    Ok(unwanted)
+}
+
+/// The first `opening` tokens, a list of names, and `close`.
+fn phrase<'a>(
+    source: Source,
+    tokens: &'a [Token<'a>],
+    opening: usize,
+    close: &str,
+) -> Result<&'a [Token<'a>]> {
+    let is_name = |word: &str| word.starts_with(char::is_alphabetic);
+    let fits = |(index, (word, _)): &(usize, &Token)| {
+        if index % 2 == 0 { is_name(word) } else { [",", "."].contains(word) }
+    };
+    let end = opening + tokens[opening..].iter().enumerate().take_while(fits).count();
+    tokens.get(..=end).filter(|phrase| phrase[end].0 == close).ok_or_else(|| {
+        let unclosed = Diagnostic::invalid(format!("expected `{close}` after this"));
+        unclosed.at(source.path, source.text, tokens[end - 1].1.clone())
+    })
 }

@@ -49,6 +49,7 @@ pub fn write(source: Source, module: &naga::Module, info: &ModuleInfo, elect: El
 
     let mut instructions = split(&mut words[HEADER_WORDS..]);
     confine_barriers(&mut instructions);
+    restore_broadcasts(&mut instructions, source.text);
     if elect == Elect::StandIn {
         replace_elect(&mut instructions);
     }
@@ -65,6 +66,24 @@ fn split(mut words: &mut [u32]) -> Vec<&mut [u32]> {
 
 fn is(op: Op, instruction: &[u32]) -> bool {
     instruction[0] & 0xffff == op as u32
+}
+
+fn change(instruction: &mut [u32], op: Op) {
+    instruction[0] = instruction[0] & !0xffff | op as u32;
+}
+
+/// naga writes a broadcast as a shuffle, which has other rules. Only its place in `text` tells.
+fn restore_broadcasts(instructions: &mut [&mut [u32]], text: &str) {
+    let lines: Vec<&str> = text.lines().collect();
+    let from = |line: u32, column: u32| lines.get(line as usize - 1)?.get(column as usize - 1..);
+    let mut statement = "";
+    for words in instructions {
+        if is(Op::Line, words) {
+            statement = from(words[2], words[3]).unwrap_or_default();
+        } else if is(Op::GroupNonUniformShuffle, words) && statement.starts_with("subgroupBroadcast") {
+            change(words, Op::GroupNonUniformBroadcast);
+        }
+    }
 }
 
 /// naga's `storageBarrier` orders memory for the whole device, and WGSL's only for the workgroup.
@@ -88,7 +107,7 @@ fn replace_elect(instructions: &mut [&mut [u32]]) -> Option<()> {
     for call in
         instructions.iter_mut().filter(|words| is(Op::FunctionCall, words) && named.contains(&words[3]))
     {
-        call[0] = call[0] & !0xffff | Op::GroupNonUniformElect as u32;
+        change(call, Op::GroupNonUniformElect);
         call[3] = scope;
     }
     Some(())

@@ -21,8 +21,9 @@ impl Source<'_> {
     }
 
     pub fn unparsed(self, error: &ParseError) -> Diagnostic {
-        let message = error.message();
-        let is_lacking = ["not yet", "recursion limit"].iter().any(|words| message.contains(words));
+        let too_deep = error.notes().any(|note| note.contains("recursion limit"));
+        let message = if too_deep { "the shader nests too deeply" } else { error.message() };
+        let is_lacking = too_deep || message.contains("not yet");
         let mut diagnostic =
             if is_lacking { Diagnostic::unsupported(message) } else { Diagnostic::invalid(message) };
         let labels = error.labels().map(|(_, label)| label).filter(|label| !message.contains(label));
