@@ -3,6 +3,7 @@
 //! [`load()`] reads a file into a [`Module`], which gives a kernel for each entry point. No type of
 //! a source language leaves this crate.
 
+mod compile;
 mod lane;
 mod load;
 mod module;

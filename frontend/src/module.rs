@@ -1,5 +1,7 @@
 //! What every importer takes and gives.
 
+use std::path::PathBuf;
+
 use lanesim_isa::{Diagnostic, Kernel, Language, Type};
 
 /// The user's choices that decide what code a file stands for.
@@ -11,6 +13,12 @@ pub struct Options {
     pub specs: Vec<(String, String)>,
     /// Whose rules the kernel must keep, in place of those that its file implies.
     pub language: Option<Language>,
+    /// `-I DIR`: where a source file's `#include`s are looked for.
+    pub includes: Vec<PathBuf>,
+    /// The program that compiles a source file, in place of the one found on `PATH`.
+    pub compiler: Option<PathBuf>,
+    /// Words for the compiler's command line, which follow ours.
+    pub compiler_flags: Vec<String>,
 }
 
 /// A parsed file.

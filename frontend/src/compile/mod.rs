@@ -1,0 +1,102 @@
+//! Source files, through the compiler that the user has installed.
+//!
+//! Each language has a recipe that turns a [`Job`] into SPIR-V or PTX, for those importers.
+
+mod cuda;
+mod glsl;
+mod job;
+mod opencl;
+mod search;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lanesim_isa::{Diagnostic, Kernel};
+
+use crate::{Constant, Entry, Module, Options, ptx, spirv};
+use job::Job;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+#[derive(Clone, Copy)]
+pub enum Recipe {
+    Glsl,
+    OpenCl,
+    Cuda,
+}
+
+enum Output {
+    Spirv(Vec<u8>),
+    Ptx(Vec<u8>),
+}
+
+/// A compiler's module, with its lines traced back to the user's files.
+struct Compiled {
+    module: Box<dyn Module>,
+    path: String,
+    text: Arc<str>,
+    /// The compiler may name the source as it was given, or by its full path.
+    spellings: Vec<PathBuf>,
+}
+
+/// Compiles `bytes`, the content of `path`, and parses the result.
+pub fn parse(recipe: Recipe, path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>> {
+    let job = Job::new(path, bytes, options)?;
+    let output = match recipe {
+        Recipe::Glsl => glsl::compile(&job),
+        Recipe::OpenCl => opencl::compile(&job),
+        Recipe::Cuda => cuda::compile(&job),
+    };
+    let path = path.to_string_lossy().into_owned();
+    let module = match output? {
+        Output::Spirv(words) => spirv::parse(&path, &words, options)?,
+        Output::Ptx(text) => ptx::parse(&format!("{path} as PTX"), &String::from_utf8_lossy(&text))?,
+    };
+    let spellings = [job.source.clone()].into_iter().chain(job.source.canonicalize()).collect();
+    Ok(Box::new(Compiled { module, path, text: String::from_utf8_lossy(bytes).into(), spellings }))
+}
+
+impl Compiled {
+    /// A file that the compiler names: the user's name for it, and its text.
+    fn find(&self, name: &str) -> Option<(String, Arc<str>)> {
+        let path = Path::new(name);
+        let full = path.canonicalize().unwrap_or_default();
+        if self.spellings.iter().any(|spelling| spelling == path || *spelling == full) {
+            return Some((self.path.clone(), self.text.clone()));
+        }
+        let text = path.is_file().then(|| std::fs::read_to_string(path).ok())??;
+        Some((name.to_owned(), text.into()))
+    }
+
+    fn quoted(&self, mut error: Diagnostic) -> Diagnostic {
+        if let Some(excerpt) = &mut error.excerpt
+            && let Some((path, text)) = self.find(&excerpt.path)
+        {
+            let line = text.lines().nth(excerpt.line.saturating_sub(1) as usize).map(str::trim_end);
+            excerpt.text =
+                line.map(|line| (line.to_owned(), line.len() - line.trim_start().len()..line.len()));
+            excerpt.path = path;
+        }
+        error
+    }
+}
+
+impl Module for Compiled {
+    fn entries(&self) -> Vec<Entry> {
+        self.module.entries()
+    }
+
+    fn constants(&self) -> Vec<Constant> {
+        self.module.constants()
+    }
+
+    fn kernel(&self, index: usize) -> Result<Kernel> {
+        let mut kernel = self.module.kernel(index).map_err(|error| self.quoted(error))?;
+        for file in kernel.files.items_mut() {
+            if let Some((path, text)) = self.find(&file.path) {
+                (file.path, file.text) = (path, Some(text));
+            }
+        }
+        Ok(kernel)
+    }
+}

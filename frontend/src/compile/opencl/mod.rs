@@ -1,0 +1,94 @@
+//! OpenCL C, through clang: to SPIR-V with llvm-spirv, or to PTX where it holds inline PTX.
+
+use std::path::Path;
+use std::process::Command;
+
+use lanesim_isa::Diagnostic;
+
+use super::search::{self, Versioned};
+use super::{Job, Output, Result};
+
+/// With C99's `inline`, an unoptimised kernel would call functions that have no body.
+const ALWAYS: &[&str] = &["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc", "-fasm", "-fgnu89-inline"];
+const CODE: &[&str] =
+    &["-fno-vectorize", "-fno-slp-vectorize", "-gline-tables-only", "-fdebug-compilation-dir=."];
+
+/// Only the full header declares Intel's built-ins.
+const SPIR: &[&str] = &["-target", "spir64", "-include", "opencl-c.h", "-fno-discard-value-names"];
+/// `+all` would let newer translators write untyped pointers.
+const EXTENSIONS: &str = "--spirv-ext=+SPV_INTEL_subgroups,+SPV_KHR_subgroup_rotate,\
+    +SPV_KHR_integer_dot_product,+SPV_KHR_bit_instructions,\
+    +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max";
+
+const NVPTX: &[&str] = &[
+    "-target",
+    "nvptx64-nvidia-nvcl",
+    "-march=sm_70",
+    "-Xclang",
+    "-target-feature",
+    "-Xclang",
+    "+ptx64",
+    "-include",
+    "opencl-c-base.h",
+];
+
+pub fn compile(job: &Job) -> Result<Output> {
+    let (clang, translator) = find_tools(job)?;
+    let (intel, nvptx) =
+        (job.write("intel.h", include_str!("intel.h"))?, job.write("nvptx.h", include_str!("nvptx.h"))?);
+    let macros = job.macro_header()?;
+    let run_clang = |target: &[&str], header: &Path, flags: &[&str], output| {
+        let mut command = Command::new(&clang.path);
+        command.args(ALWAYS).args(CODE).args(target).args(flags).args(job.include_flags());
+        job.compile(command.arg("-include").arg(header).arg("-include").arg(&macros), output)
+    };
+    if has_inline_assembly(&run_clang(SPIR, &intel, &["-E", "-P"], "kernel.i")?) {
+        return run_clang(NVPTX, &nvptx, &["-S", "-O2"], "kernel.ptx").map(Output::Ptx);
+    }
+    let translator = translator.ok_or_else(|| no_translator(&clang))?;
+    let emit = |level| run_clang(SPIR, &intel, &["-c", "-emit-llvm", level], "kernel.bc");
+    let translate = || {
+        job.run(Command::new(&translator.path).arg(EXTENSIONS).arg(job.scratch("kernel.bc")), "kernel.spv")
+    };
+    emit("-O2")?;
+    // The optimiser may write what the translator has no SPIR-V for, such as a 48-bit integer.
+    let words = translate().or_else(|first| emit("-O0").and_then(|_| translate()).map_err(|_| first));
+    words.map(Output::Spirv)
+}
+
+/// The first clang that has a translator of its version, or else the first clang.
+fn find_tools(job: &Job) -> Result<(Versioned, Option<Versioned>)> {
+    let (chosen, mut folders) = (search::chosen(job.options)?, search::path_folders());
+    folders.splice(..0, chosen.as_deref().and_then(Path::parent).map(Path::to_owned));
+    let mut clangs =
+        chosen.map_or_else(|| search::versions("clang", &folders), |path| vec![Versioned::ask(path)]);
+    let mut translators = search::versions("llvm-spirv", &folders);
+    let suits = |clang: &Versioned, translator: &Versioned| {
+        clang.version.zip(translator.version).is_none_or(|(ours, theirs)| ours == theirs)
+    };
+    let pair = clangs.iter().enumerate().find_map(|(index, clang)| {
+        Some((index, translators.iter().position(|translator| suits(clang, translator))?))
+    });
+    match pair {
+        Some((clang, translator)) => {
+            Ok((clangs.swap_remove(clang), Some(translators.swap_remove(translator))))
+        }
+        None if clangs.is_empty() => {
+            Err(search::missing("OpenCL C", "clang", "apt install clang-15 llvm-spirv-15"))
+        }
+        None => Ok((clangs.swap_remove(0), None)),
+    }
+}
+
+fn no_translator(clang: &Versioned) -> Diagnostic {
+    let name = clang.version.map_or("llvm-spirv".to_owned(), |version| format!("llvm-spirv-{version}"));
+    search::missing("OpenCL C", &format!("{name} to go with clang"), &format!("apt install {name}"))
+}
+
+/// Whether preprocessed text has the keyword, outside its strings.
+fn has_inline_assembly(preprocessed: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(preprocessed).replace("\\\\", "").replace("\\\"", "");
+    let code = text.lines().flat_map(|line| line.split('"').step_by(2));
+    let mut words = code.flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    words.any(|word| ["asm", "__asm", "__asm__"].contains(&word))
+}
