@@ -26,6 +26,15 @@ pub(super) struct KernelFlags {
     /// Whose rules the kernel keeps, such as sycl
     #[arg(long, value_name = "NAME", help_heading = "Kernel")]
     language: Option<String>,
+    /// Look for #include files here too
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Kernel")]
+    include: Vec<PathBuf>,
+    /// The glslc, clang or nvcc to use
+    #[arg(long, value_name = "PATH", help_heading = "Kernel")]
+    compiler: Option<PathBuf>,
+    /// Give the compiler a flag, such as -O0
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Kernel")]
+    compiler_flag: Vec<String>,
     /// h100 unless it lacks the width, then generic
     #[arg(long, value_name = "NAME|FILE", help_heading = "Machine")]
     target: Option<PathBuf>,
@@ -89,6 +98,9 @@ impl KernelFlags {
             define (name, value) in self.define => (name, value);
             spec (id, value) in self.spec => (id, value);
             language name in self.language => (name);
+            include folder in self.include => (folder);
+            compiler program in self.compiler => (program);
+            compiler_flag flag in self.compiler_flag => (flag);
             target target in target => (target.clone());
             lanes &lanes in self.lanes => (lanes);
             set (key, value) in self.set => (key, value);
@@ -105,10 +117,14 @@ impl KernelFlags {
         let singles = [
             ("", Some(self.input.display().to_string())),
             ("--language", self.language.clone()),
+            ("--compiler", self.compiler.as_ref().map(|program| program.display().to_string())),
             ("--target", self.target.as_ref().map(|target| target.display().to_string())),
             ("--lanes", self.lanes.map(|lanes| lanes.to_string())),
         ];
-        singles.into_iter().filter_map(|(flag, value)| Some((flag, value?))).chain(pairs).collect()
+        let includes = self.include.iter().map(|folder| ("-I", folder.display().to_string()));
+        let flags = self.compiler_flag.iter().map(|flag| ("--compiler-flag", flag.clone()));
+        let singles = singles.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
+        singles.chain(pairs).chain(includes).chain(flags).collect()
     }
 }
 

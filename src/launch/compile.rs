@@ -87,8 +87,14 @@ impl Launch {
         let language = self.language.as_ref().map(|name| {
             choose("language", &name.text, Language::VARIANTS).map_err(|error| name.locate(error))
         });
-        let mut options =
-            Options { language: language.transpose()?, specs: self.specs_at(lanes), ..Options::default() };
+        let mut options = Options {
+            language: language.transpose()?,
+            specs: self.specs_at(lanes),
+            defines: Vec::new(),
+            includes: self.includes.clone(),
+            compiler: self.compiler.clone(),
+            compiler_flags: self.compiler_flags.clone(),
+        };
         let has_macros =
             !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension));
         let declared =

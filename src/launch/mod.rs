@@ -29,6 +29,9 @@ pub struct Launch {
     language: Option<Spelt>,
     pub(crate) defines: Vec<(Spelt, Spelt)>,
     specs: Vec<(Spelt, Spelt)>,
+    includes: Vec<PathBuf>,
+    compiler: Option<PathBuf>,
+    compiler_flags: Vec<String>,
     target: Option<Target>,
     lanes: Option<u32>,
     sets: Vec<(Spelt, Spelt)>,
@@ -55,6 +58,9 @@ impl Launch {
             language: None,
             defines: Vec::new(),
             specs: Vec::new(),
+            includes: Vec::new(),
+            compiler: None,
+            compiler_flags: Vec::new(),
             target: None,
             lanes: None,
             sets: Vec::new(),
@@ -112,6 +118,23 @@ impl Launch {
         let id = id.to_string();
         let changed = replace(&mut self.specs, &id, value.to_string().as_str().into());
         self.noting(changed, format!("--spec {id}"))
+    }
+
+    /// Adds a folder for a source file's `#include`s, as `-I` does.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.includes.push(folder.into());
+        self
+    }
+
+    /// The program that compiles a source file, in place of the one found on `PATH`.
+    pub fn compiler(self, program: impl Into<PathBuf>) -> Self {
+        Self { compiler: Some(program.into()), ..self }
+    }
+
+    /// Adds one word, such as `-O0`, to the compiler's command line.
+    pub fn compiler_flag(mut self, flag: &str) -> Self {
+        self.compiler_flags.push(flag.to_owned());
+        self
     }
 
     /// The machine. The default is `h100`, or `generic` for a width that `h100` lacks.
