@@ -66,6 +66,11 @@ impl<'a> Parser<'a> {
 
     /// In a call, parentheses hold a list and not an expression.
     pub fn call_operand(&mut self) -> Result<Operand<'a>> {
+        // With debug information, LLVM may put a label between the lines of a call.
+        while self.token == Token::Name && self.is_followed_by(":") {
+            self.advance();
+            self.advance();
+        }
         let first = self.text;
         if !self.eat("(") {
             return self.operand();

@@ -46,6 +46,12 @@ impl<'a> Parser<'a> {
         found
     }
 
+    /// Whether `text` is the token after the next.
+    pub fn is_followed_by(&self, text: &str) -> bool {
+        let mut ahead = self.lexer.clone();
+        ahead.next().is_some() && ahead.slice() == text
+    }
+
     pub fn eat_token(&mut self, token: Token) -> Option<&'a str> {
         (self.token == token).then(|| self.advance())
     }
