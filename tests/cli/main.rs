@@ -3,6 +3,7 @@
 mod arguments;
 mod arrays;
 mod built_in;
+mod compilers;
 mod faults;
 mod folder;
 mod inspect;

@@ -1,0 +1,6 @@
+//! WGSL, and the source languages that go through an installed compiler.
+
+mod compilers;
+mod harness;
+mod operations;
+mod wgsl;

@@ -1,0 +1,118 @@
+//! Finding and calling compilers, with scripts that stand in for them on a `PATH` of their own.
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::folder::Folder;
+
+/// Writes its output file.
+const SUCCEEDS: &str = r#"while [ "$1" != -o ]; do shift; done; echo > "$2""#;
+const FAILS: &str = "echo 'a:3:7: error: no such thing' >&2; exit 1";
+
+/// A script that tells its version, or notes its name and arguments in `calls` and goes on to `script`.
+fn install(folder: &Folder, path: &str, version: u32, script: &str) {
+    let answer = format!(r#"[ "$1" = --version ] && echo "LLVM version {version}.0.1" && exit"#);
+    folder.write(
+        path,
+        format!("#!/bin/sh\n{answer}\nprintf '%s\\n' \"${{0##*/}}\" \"$@\" >> calls\n{script}\n"),
+    );
+    fs::set_permissions(folder.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+/// What a run that must fail says. It must leave no temporary file.
+#[track_caller]
+fn complaint(folder: &Folder, line: &str) -> String {
+    fs::create_dir_all(folder.path("scratch")).unwrap();
+    folder.write("calls", "").write("a.comp", "").write("a.cl", "").write("a.cu", "");
+    let mut command = folder.command(line);
+    command.env_clear().env("PATH", folder.path("bin")).env("TMPDIR", folder.path("scratch"));
+    let output = command.output().unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0), "{line}");
+    assert_eq!(fs::read_dir(folder.path("scratch")).unwrap().count(), 0, "{line}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[track_caller]
+fn assert_says(folder: &Folder, line: &str, expected: &str) {
+    let said = complaint(folder, line);
+    assert!(said.contains(expected), "{line}\n{said}");
+}
+
+fn calls(folder: &Folder) -> Vec<String> {
+    fs::read_to_string(folder.path("calls")).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_missing_compiler_gets_the_command_that_installs_it() {
+    let folder = Folder::new();
+    assert_says(&folder, "run a.comp", "`apt install glslc`");
+    assert_says(&folder, "run a.cl", "`apt install clang-15 llvm-spirv-15`");
+    assert_says(&folder, "run a.cu", "`conda install -c conda-forge cuda-nvcc`");
+    assert_says(&folder, "run a.cu --compiler nvcc-9", "there is no compiler `nvcc-9` on PATH");
+    assert_says(&folder, "run a.comp -I nowhere", "there is no folder `nowhere`");
+    assert_says(&folder, "run reduce --compiler glslc", "goes through no compiler");
+    install(&folder, "bin/clang", 17, SUCCEEDS);
+    install(&folder, "bin/llvm-spirv-15", 15, SUCCEEDS);
+    assert_says(&folder, "run a.cl", "`apt install llvm-spirv-17`");
+}
+
+#[test]
+fn a_compilers_error_is_passed_on() {
+    let folder = Folder::new();
+    for (compiler, file) in
+        [("glslangValidator", "a.comp"), ("glslc", "a.comp"), ("clang-9", "a.cl"), ("nvcc", "a.cu")]
+    {
+        install(&folder, &format!("bin/{compiler}"), 9, FAILS);
+        let said = complaint(&folder, &format!("run {file}"));
+        let title = format!("error: {compiler} could not compile `{file}`");
+        assert_eq!(said.lines().map(str::trim).collect::<Vec<_>>(), [&title, "a:3:7: error: no such thing"]);
+    }
+    install(&folder, "bin/glslc", 9, "exit 0");
+    assert_says(&folder, "run a.comp", "it wrote nothing");
+    folder.write("plain.txt", "");
+    assert_says(&folder, "run a.comp --compiler ./plain.txt", "cannot run `./plain.txt`: permission denied");
+}
+
+#[test]
+fn clang_is_paired_with_the_translator_of_its_version() {
+    let folder = Folder::new();
+    for (name, version) in [("clang", 19), ("clang-18", 18), ("clang-16", 16), ("clang-9", 9)] {
+        install(&folder, &format!("bin/{name}"), version, SUCCEEDS);
+    }
+    for (name, version) in [("llvm-spirv", 9), ("llvm-spirv-17", 17), ("llvm-spirv-16", 16)] {
+        install(&folder, &format!("bin/{name}"), version, FAILS);
+    }
+    install(&folder, "own/cc", 20, SUCCEEDS);
+    install(&folder, "own/llvm-spirv-20", 20, FAILS);
+    for (flags, clang, translator) in [
+        ("", "clang-16", "llvm-spirv-16"),
+        ("--compiler clang-9", "clang-9", "llvm-spirv"),
+        ("--compiler own/cc", "cc", "llvm-spirv-20"),
+    ] {
+        assert_says(&folder, &format!("run a.cl {flags}"), &format!("{translator} could not compile"));
+        assert_eq!(calls(&folder)[0], clang);
+    }
+}
+
+#[test]
+fn only_compiler_flags_become_options() {
+    let folder = Folder::new();
+    install(&folder, "job/tools/glslc", 1, FAILS);
+    folder.write("-E.comp", "").write("-/x.h", "").write("job/include/x.h", "");
+    complaint(&folder, "run --compiler job/tools/glslc --compiler-flag -O -I - -D A=-E -- -E.comp");
+    assert_eq!(calls(&folder)[4..8], ["-I./-", "-DA=-E", "-O", "./-E.comp"]);
+
+    let settings = r#"compiler: "tools/glslc", include: ["include"], compiler_flags: ["-Os"]"#;
+    folder.write("job/a.ron", format!(r#"(version: 1, kernel: "../a.comp", {settings})"#));
+    complaint(&folder, "run job/a.ron --compiler-flag=-O0");
+    assert_eq!(calls(&folder)[4..8], ["-Ijob/include", "-Os", "-O0", "job/../a.comp"]);
+}
+
+#[test]
+fn the_language_stands_in_for_an_extension() {
+    let folder = Folder::new();
+    folder.write("shader.txt", "@compute @workgroup_size(7) fn main() {}");
+    assert_says(&folder, "inspect shader.txt", "give --language");
+    assert_eq!(folder.json(0, "inspect shader.txt --language wgsl")["entries"][0]["workgroup_size"][0], 7);
+}
