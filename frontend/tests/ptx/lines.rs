@@ -45,3 +45,17 @@ fn code_from_a_header_is_charged_to_the_line_that_uses_it() {
         }"#;
     assert_eq!(lines(text), [10, 3, 3, 12, 3].map(|line| format!("own.cu:{line}")));
 }
+
+#[test]
+fn clang_gives_a_folder_and_puts_labels_inside_calls() {
+    let text = r#"
+        .func f() { .loc 1 2 0
+            membar.gl; }
+        .entry k() { .loc 1 5 0
+            call.uni
+        $L__tmp0:
+            f, ();
+        }
+        .file 1 "kernels" "own.cl" "#;
+    assert_eq!(lines(text), [format!("kernels{}own.cl:2", std::path::MAIN_SEPARATOR)]);
+}

@@ -12,7 +12,7 @@ use crate::ptx::syntax::{Body, Location, Outline, Position, Statement};
 
 pub(super) enum Lines<'a> {
     Ptx { source: &'a Source, newlines: Vec<usize> },
-    Located { path: &'a str, first: Position },
+    Located { path: String, first: Position },
 }
 
 /// The kernel's own file, which follows the PTX.
@@ -23,7 +23,7 @@ impl<'a> Lines<'a> {
         let located = entry.statements.iter().find_map(|statement| match statement {
             Statement::Location(location) => {
                 let first = location.inlined_at.unwrap_or(location.position);
-                Some(Lines::Located { path: outline.files.get(&first.file)?, first })
+                Some(Lines::Located { path: outline.files.get(&first.file)?.clone(), first })
             }
             _ => None,
         });

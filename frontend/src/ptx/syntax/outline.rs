@@ -1,5 +1,7 @@
 //! A module's declarations, with the bodies of its functions left as text.
 
+use std::path::PathBuf;
+
 use lanesim_isa::{IdVec, define_id};
 use rustc_hash::FxHashMap;
 
@@ -15,7 +17,7 @@ pub struct Outline<'a> {
     pub functions: IdVec<FunctionId, Function<'a>>,
     pub globals: FxHashMap<&'a str, Global<'a>>,
     /// The paths of `.file`, by number.
-    pub files: FxHashMap<u32, &'a str>,
+    pub files: FxHashMap<u32, String>,
 }
 
 pub enum Global<'a> {
@@ -102,10 +104,12 @@ impl<'a> Outline<'a> {
 
     fn file(&mut self, parser: &mut Parser<'a>) -> Result<()> {
         let number = parser.count()?;
-        let mut path = parser.eat_token(Token::Quoted).ok_or_else(|| parser.expected("a quoted path"))?;
+        let first = parser.eat_token(Token::Quoted).ok_or_else(|| parser.expected("a quoted path"))?;
         // LLVM may give the directory first.
-        path = parser.eat_token(Token::Quoted).unwrap_or(path);
-        self.files.insert(number, path.trim_matches('"'));
+        let parts =
+            [first].into_iter().chain(parser.eat_token(Token::Quoted)).map(|part| part.trim_matches('"'));
+        let path: PathBuf = parts.filter(|&part| part != ".").collect();
+        self.files.insert(number, path.to_string_lossy().into_owned());
         while parser.eat(",") {
             parser.constant()?;
         }
