@@ -102,6 +102,8 @@ fn only_compiler_flags_become_options() {
     folder.write("-E.comp", "").write("-/x.h", "").write("job/include/x.h", "");
     complaint(&folder, "run --compiler job/tools/glslc --compiler-flag -O -I - -D A=-E -- -E.comp");
     assert_eq!(calls(&folder)[4..8], ["-I./-", "-DA=-E", "-O", "./-E.comp"]);
+    complaint(folder.write("@a.comp", ""), "run --compiler job/tools/glslc @a.comp");
+    assert!(!calls(&folder).concat().contains('@'));
 
     let settings = r#"compiler: "tools/glslc", include: ["include"], compiler_flags: ["-Os"]"#;
     folder.write("job/a.ron", format!(r#"(version: 1, kernel: "../a.comp", {settings})"#));

@@ -13,7 +13,7 @@ use crate::Options;
 
 pub struct Job<'a> {
     pub options: &'a Options,
-    /// What the compiler reads: the user's file, or a copy of text that no file holds.
+    /// What the compiler reads: the user's file, or a copy where that will not do.
     pub source: PathBuf,
     pub includes: Vec<PathBuf>,
     /// The user's name for the source.
@@ -33,7 +33,9 @@ impl<'a> Job<'a> {
         let mut job = Self { options, source: operand(name), includes, name, scratch };
         // A link such as /dev/stdin would lead the compiler somewhere else.
         let is_shared = name.is_file() && !name.starts_with("/dev") && !name.starts_with("/proc");
-        if !(is_shared && fs::read(name).is_ok_and(|found| found == bytes)) {
+        // clang passes the bare name on to itself, where `@x` means the options in the file `x`.
+        let is_plain = !name.file_name().is_some_and(|bare| bare.as_encoded_bytes().starts_with(b"@"));
+        if !(is_shared && is_plain && fs::read(name).is_ok_and(|found| found == bytes)) {
             job.includes.insert(0, operand(name.parent().unwrap_or(name)));
             job.source = job.write("source", bytes)?;
         }
@@ -78,7 +80,9 @@ impl<'a> Job<'a> {
         }
         let (program, name) =
             (program.file_name().unwrap_or_default().display(), self.name.to_string_lossy());
-        let said = String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()).into_owned();
+        // glslangValidator's errors are on its output, where glslc may dump all its built-ins.
+        let said =
+            String::from_utf8_lossy(if ended.stderr.is_empty() { &ended.stdout } else { &ended.stderr });
         let said = match said.trim_end() {
             "" => format!("it wrote nothing, and ended with {}", ended.status),
             said => said.replace(&*self.scratch("source").to_string_lossy(), &name),

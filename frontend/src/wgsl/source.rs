@@ -5,7 +5,7 @@ use std::error::Error;
 use lanesim_isa::Diagnostic;
 use naga::front::wgsl::ParseError;
 use naga::valid::ValidationError;
-use naga::{Span, WithSpan};
+use naga::{Scalar, Span, TypeInner, VectorSize, WithSpan};
 
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
@@ -44,14 +44,31 @@ impl Source<'_> {
     }
 }
 
-/// naga's message in our case, without the `[12]`s by which it names its own expressions.
+/// naga's message in our case, with WGSL's names for types and without its numbers for expressions.
 pub fn sentence(error: &dyn Error) -> String {
     let is_handle = |word: &&str| {
-        let inside = word.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let inside = word.trim_start_matches("Some(").strip_prefix('[').and_then(|rest| rest.split_once(']'));
         inside.is_some_and(|(number, _)| number.parse::<u32>().is_ok())
     };
-    let text = error.to_string();
-    let mut text = text.split(' ').filter(|word| !is_handle(word)).collect::<Vec<_>>().join(" ");
+    let mut text = error.to_string().split(' ').filter(|word| !is_handle(word)).collect::<Vec<_>>().join(" ");
+    for (inner, name) in type_names() {
+        text = text.replace(&format!("(of type {inner:?})"), &name).replace(&format!("{inner:?}"), &name);
+    }
     text.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
     text
+}
+
+fn type_names() -> impl Iterator<Item = (TypeInner, String)> {
+    const SCALARS: [(Scalar, &str); 5] = [
+        (Scalar::BOOL, "bool"),
+        (Scalar::I32, "i32"),
+        (Scalar::U32, "u32"),
+        (Scalar::F16, "f16"),
+        (Scalar::F32, "f32"),
+    ];
+    SCALARS.into_iter().flat_map(|(scalar, name)| {
+        let vector = |size| (TypeInner::Vector { size, scalar }, format!("`vec{}<{name}>`", size as u8));
+        let vectors = [VectorSize::Bi, VectorSize::Tri, VectorSize::Quad].map(vector);
+        vectors.into_iter().chain([(TypeInner::Scalar(scalar), format!("`{name}`"))])
+    })
 }

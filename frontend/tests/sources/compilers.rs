@@ -99,10 +99,11 @@ fn cuda_goes_through_nvcc() {
         assert_eq!(check_compiler("nvcc", "a.cu", CUDA, &["-arch=sm_80"]).widths, [32]);
         let error = refusal(
             "a.cu",
-            "__global__ void k() {\n  asm(\"suq.width.b32 x, [y];\");\n}",
+            "__global__ void k() {\n  asm(\"barrier.cluster.arrive;\");\n}",
             &Options::default(),
         );
         assert_eq!(error.kind, DiagnosticKind::Unsupported, "{error}");
+        assert!(error.to_string().contains("barrier.cluster.arrive"), "{error}");
     }
 }
 

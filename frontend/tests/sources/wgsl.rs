@@ -204,6 +204,12 @@ fn errors_point_at_the_users_text() {
 }
 
 #[test]
+fn errors_name_types_as_wgsl_does() {
+    let error = refusal("a.wgsl", &shader("", "1", "let v = vec2(data[0]) * i;"), &Options::default());
+    assert_eq!(error.message, "operation Multiply can't work with `vec2<i32>` and `u32`");
+}
+
+#[test]
 fn deep_syntax_is_run_or_refused() {
     let sum = |terms| shader("", "1", &format!("let x = data[0]; data[0] = x{};", " + x".repeat(terms)));
     assert_eq!(outputs(&sum(4000), 1, &[1]), [4001]);
