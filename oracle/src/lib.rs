@@ -15,4 +15,4 @@ mod launch;
 mod random;
 
 pub use launch::{Arg, Counts, Fault, FaultKind, Launch, Outcome};
-pub use random::{Program, random};
+pub use random::{Program, random, seeds};

@@ -19,6 +19,28 @@ fn the_commands_run() {
 }
 
 #[test]
+fn the_readme_shows_a_real_report() {
+    let shown = example(include_str!("../../README.md"), "console");
+    let command = shown.lines().next().and_then(|line| line.strip_prefix("$ lanesim ")).unwrap();
+    assert_eq!(Folder::new().transcript(0, [command]).trim_end(), shown.trim_end());
+}
+
+#[test]
+fn the_target_file_loads_and_every_parameter_is_in_the_manual() {
+    let page = include_str!("../../docs/targets.md");
+    let folder = Folder::new();
+    folder.write("wide48.ron", example(page, "ron"));
+    assert_eq!(folder.json(0, "run reduce --target wide48.ron")["target"]["lanes"], 48);
+    let documented = |key: &String| match key.split('.').collect::<Vec<_>>()[..] {
+        ["pipes", pipe, cost] => {
+            page.contains(&format!("`{pipe}`")) && page.contains(&format!("`pipes.NAME.{cost}`"))
+        }
+        _ => page.contains(&format!("`{key}`")),
+    };
+    assert_eq!(lanesim_configs::Target::keys().into_iter().find(|key| !documented(key)), None);
+}
+
+#[test]
 fn the_launch_file_is_right() {
     let folder = Folder::new();
     folder.write("sum.ron", example(include_str!("../../docs/launch.md"), "ron"));

@@ -1,19 +1,12 @@
 //! Lowering never changes what a random program computes, or where its lanes part.
 
 use lanesim_lowering::lower;
-use lanesim_oracle::{Program, random};
-
-/// `LANESIM_SEEDS=FROM..TO` tries others.
-fn seeds() -> std::ops::Range<u64> {
-    let Ok(range) = std::env::var("LANESIM_SEEDS") else { return 0..200 };
-    let (from, to) = range.split_once("..").expect("LANESIM_SEEDS is a range");
-    from.parse().unwrap()..to.parse().unwrap()
-}
+use lanesim_oracle::{Program, random, seeds};
 
 #[test]
 fn lowered_programs_give_the_same_results_in_fewer_instructions() {
     let (mut before, mut after) = (0, 0);
-    for seed in seeds() {
+    for seed in seeds(0..200) {
         let Program { kernel, launch } = random(seed);
         let lowered =
             lower(&kernel, launch.shape.lanes).unwrap_or_else(|error| panic!("seed {seed}: {error}"));

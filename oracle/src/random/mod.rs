@@ -28,6 +28,13 @@ pub struct Program {
     pub launch: Launch,
 }
 
+/// The seeds that a test tries: `usual`, unless `LANESIM_SEEDS` gives others, as in `1000..5000`.
+pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(text) = std::env::var("LANESIM_SEEDS") else { return usual };
+    let parsed = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    parsed.expect("LANESIM_SEEDS is a range, such as 1000..5000")
+}
+
 /// The program for `seed`. Each of its statements has a source line of its own.
 pub fn random(seed: u64) -> Program {
     let mut generator = Generator::new(Rng(seed));

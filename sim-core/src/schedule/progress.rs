@@ -37,7 +37,7 @@ impl<O: Observer> Run<'_, '_, O> {
     fn share_time(&mut self, mut ids: impl Iterator<Item = u64>, limit: u64) -> End {
         let mut residents = VecDeque::new();
         let mut spare = Workgroup::default();
-        let mut watchdog = Watchdog::default();
+        let mut watchdog = Watchdog::new(&self.executor.machine);
         loop {
             // Doubling brings in a whole grid that waits at a barrier within a few rounds.
             let newcomers = (residents.len() as u64).max(1).min(limit - residents.len() as u64);
@@ -54,7 +54,8 @@ impl<O: Observer> Run<'_, '_, O> {
                 match take_turn(self.executor, &mut workgroup, Until::Spinning, self.observer) {
                     Turn::Ended(End::Finished) => {
                         (self.settings.on_finished)(1);
-                        (spare, watchdog) = (workgroup, Watchdog::default());
+                        watchdog.reset();
+                        spare = workgroup;
                     }
                     Turn::Ended(end) => return end,
                     Turn::Paused => {

@@ -1,22 +1,37 @@
 //! Ends an endless launch soon, even when thousands of workgroups share the time.
 //!
-//! Waiting for one of them to spend its own budget would take thousands of budgets. So once they
-//! have spent one between them with none finishing, a copy of the oldest runs on alone to find out.
+//! Waiting for one of them to spend its own budget would take thousands of budgets. So when none
+//! has finished for long, a copy of the oldest runs on alone and untimed to see whether it would.
 
+use super::has_independent_workgroups;
 use super::turn::run_alone;
 use crate::End;
 use crate::exec::{Executor, Machine, Workgroup};
 use crate::memory::GlobalMemory;
 
-/// Make a new one whenever a workgroup finishes.
-#[derive(Default)]
 pub struct Watchdog {
-    instructions: u64,
+    independent: bool,
+    budget: u64,
+    /// How many more instructions may pass before it looks. `None` once the oldest is known to finish.
+    left: Option<u64>,
 }
 
 impl Watchdog {
+    pub fn new(machine: &Machine) -> Self {
+        let independent = has_independent_workgroups(machine.program);
+        let mut watchdog = Self { independent, budget: machine.budget, left: None };
+        watchdog.reset();
+        watchdog
+    }
+
     pub fn count(&mut self, instructions: u64) {
-        self.instructions += instructions;
+        self.left = self.left.map(|left| left.saturating_sub(instructions));
+    }
+
+    /// A workgroup has finished.
+    pub fn reset(&mut self) {
+        // A workgroup that waits for others never finishes alone, so those get a whole budget first.
+        self.left = Some(if self.independent { self.budget / 16 } else { self.budget });
     }
 
     /// The launch's end, if it is time to look and the `oldest` workgroup spends its budget.
@@ -25,14 +40,15 @@ impl Watchdog {
         executor: &Executor,
         oldest: impl FnOnce() -> Option<&'w Workgroup>,
     ) -> Option<End> {
-        if self.instructions <= executor.machine.budget {
-            return None;
-        }
-        self.instructions = 0;
+        self.left.take_if(|left| *left == 0)?;
         let buffers = executor.machine.global.copy_buffers();
         let global = &GlobalMemory::new(&[], &buffers);
         let mut probe = Executor::new(Machine { global, ..executor.machine });
-        Some(run_alone(&mut probe, &mut oldest()?.clone(), &mut ()))
-            .filter(|end| matches!(end, End::BudgetSpent(_)))
+        let end = run_alone(&mut probe, &mut oldest()?.clone(), &mut ());
+        if !self.independent {
+            // Others may yet change what it read, and with that its fate.
+            self.reset();
+        }
+        matches!(end, End::BudgetSpent(_)).then_some(end)
     }
 }

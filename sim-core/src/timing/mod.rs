@@ -64,7 +64,7 @@ fn run_epochs(
     dispatcher: &mut Dispatcher,
     settings: &Settings,
 ) -> Result<(), End> {
-    let mut watchdog = Watchdog::default();
+    let mut watchdog = Watchdog::new(&chip.executor.machine);
     while chip.epoch != NEVER {
         let limit = chip.epoch + EPOCH_CYCLES;
         dispatcher.dispatch(chip, cores, limit)?;
@@ -78,7 +78,7 @@ fn run_epochs(
         if chip.finished > 0 {
             (settings.on_finished)(chip.finished);
             dispatcher.room = dispatcher.room.saturating_add(std::mem::take(&mut chip.finished));
-            watchdog = Watchdog::default();
+            watchdog.reset();
         }
         let oldest = || cores.iter().flat_map(Core::workgroups).min_by_key(|workgroup| workgroup.id);
         watchdog.check(&chip.executor, oldest).map_or(Ok(()), Err)?;

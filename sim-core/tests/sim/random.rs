@@ -1,14 +1,9 @@
 //! Random programs, at random widths and under random masks, against the plain interpreter.
 
-use lanesim_oracle::{Arg, Program, random};
+use lanesim_oracle::{Arg, Program, random, seeds};
 use lanesim_sim_core::{Argument, Buffer, Counters, End, Outcome, SimdLevel};
 
 use crate::harness::{Job, Ran, target};
-
-/// `LANESIM_SEEDS=100000` searches further.
-fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("LANESIM_SEEDS").map_or(default, |count| count.parse().expect("a number of seeds"))
-}
 
 fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
     let argument = |arg: &Arg| match arg {
@@ -48,7 +43,7 @@ fn assert_same(seed: u64, how: &str, ran: &Ran, expected: &lanesim_oracle::Outco
 
 #[test]
 fn every_simd_level_agrees_with_the_definitions() {
-    for seed in seeds(300) {
+    for seed in seeds(0..300) {
         let program = random(seed);
         let expected = program.launch.run(&program.kernel).unwrap();
         for level in SimdLevel::available() {
@@ -60,7 +55,7 @@ fn every_simd_level_agrees_with_the_definitions() {
 
 #[test]
 fn batching_threads_and_timing_change_no_result_and_no_count() {
-    for seed in seeds(200).map(|seed| seed + (1 << 32)) {
+    for seed in seeds(300..500) {
         let program = random(seed);
         let expected = program.launch.run(&program.kernel).unwrap();
         let job = job(&program, if seed % 2 == 0 { "lockstep" } else { "independent" });
