@@ -5,7 +5,7 @@ use strum::Display;
 
 use crate::Place;
 
-/// The first breach of one rule at one line, and how often it happened.
+/// The first breach of one rule at one line in one buffer, and how often it happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub place: Place,
@@ -49,7 +49,7 @@ pub struct Location {
     pub offset: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Direction {
     Load,
@@ -58,9 +58,12 @@ pub enum Direction {
 }
 
 impl Breach {
-    pub(crate) fn direction(&self) -> Option<Direction> {
+    /// The name of the buffer or variable that it concerns.
+    pub(crate) fn buffer(&self) -> Option<&str> {
         match self {
-            Breach::OutOfBounds(access) | Breach::Misaligned { access, .. } => Some(access.direction),
+            Breach::OutOfBounds(access) | Breach::Misaligned { access, .. } => {
+                access.within.as_ref().map(|location| location.name.as_str())
+            }
             Breach::DivergentBarrier | Breach::DivergentCollective => None,
         }
     }

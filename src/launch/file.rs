@@ -32,9 +32,7 @@ struct File {
     spec: Pairs<Text>,
     #[serde(default)]
     include: Vec<String>,
-    compiler: Option<String>,
-    #[serde(default)]
-    compiler_flags: Vec<String>,
+
     target: Option<String>,
     lanes: Option<u32>,
     #[serde(default)]
@@ -103,11 +101,6 @@ fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Resu
         defines: file.define.under(&field("define"), value),
         specs: file.spec.under(&field("spec"), value),
         includes: file.include.iter().map(|folder| origin.folder().join(folder)).collect(),
-        // A bare name is looked for on `PATH`.
-        compiler: file.compiler.map(|name| {
-            if name.contains(std::path::is_separator) { origin.folder().join(name) } else { name.into() }
-        }),
-        compiler_flags: file.compiler_flags,
         target: target.transpose()?,
         lanes: file.lanes,
         sets: file.set.under(&field("set"), value),

@@ -105,10 +105,18 @@ fn only_compiler_flags_become_options() {
     complaint(folder.write("@a.comp", ""), "run --compiler job/tools/glslc @a.comp");
     assert!(!calls(&folder).concat().contains('@'));
 
-    let settings = r#"compiler: "tools/glslc", include: ["include"], compiler_flags: ["-Os"]"#;
-    folder.write("job/a.ron", format!(r#"(version: 1, kernel: "../a.comp", {settings})"#));
-    complaint(&folder, "run job/a.ron --compiler-flag=-O0");
-    assert_eq!(calls(&folder)[4..8], ["-Ijob/include", "-Os", "-O0", "job/../a.comp"]);
+    folder.write("job/a.ron", r#"(version: 1, kernel: "../a.comp", include: ["include"])"#);
+    complaint(&folder, "run job/a.ron --compiler job/tools/glslc --compiler-flag=-O0");
+    assert_eq!(calls(&folder)[4..7], ["-Ijob/include", "-O0", "job/../a.comp"]);
+}
+
+#[test]
+fn a_launch_file_cannot_choose_a_program_to_run() {
+    let folder = Folder::new();
+    for setting in [r#"compiler: "./tool""#, r#"compiler_flags: ["-fplugin=./tool"]"#] {
+        folder.write("a.ron", format!(r#"(version: 1, kernel: "a.comp", {setting})"#));
+        assert_says(&folder, "run a.ron", "unknown field `compiler");
+    }
 }
 
 #[test]

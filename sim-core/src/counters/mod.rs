@@ -20,7 +20,7 @@ pub struct Tally {
     /// Kept apart from the rest, as every instruction adds to them: warps, and threads.
     executions: Vec<[u64; 2]>,
     pub ops: Vec<Counters>,
-    findings: BTreeMap<(Site, &'static str, Option<Direction>), Finding>,
+    findings: BTreeMap<(Site, &'static str, Option<String>), Finding>,
 }
 
 impl Tally {
@@ -40,10 +40,10 @@ impl Tally {
         other.findings.into_values().for_each(|finding| self.record(finding));
     }
 
-    /// Of a line's breaches of one kind and direction, it keeps the first one of the lowest thread.
+    /// Of a line's breaches of one kind in one buffer, it keeps the first one of the lowest thread.
     fn record(&mut self, finding: Finding) {
         let rank = |Place { workgroup: [x, y, z], subgroup, lane, .. }| (z, y, x, subgroup, lane);
-        let key = (finding.place.site, finding.breach.kind(), finding.breach.direction());
+        let key = (finding.place.site, finding.breach.kind(), finding.breach.buffer().map(str::to_owned));
         let Some(kept) = self.findings.get_mut(&key) else {
             self.findings.insert(key, finding);
             return;
