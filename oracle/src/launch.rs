@@ -34,15 +34,17 @@ pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
     pub shape: Shape,
-    /// One for each of the kernel's parameters, in their order.
+    /// One for each of the kernel's parameters, in their order, and then any buffers that those point to.
     pub args: Vec<Arg>,
     /// The most instructions and terminators that the subgroups may execute between them.
     pub step_limit: u64,
+    /// What [`Self::pointing`] has added.
+    pub pointers: Vec<(usize, u32, usize)>,
 }
 
 impl Launch {
     pub fn new(shape: Shape, args: impl Into<Vec<Arg>>) -> Self {
-        Self { shape, args: args.into(), step_limit: 10_000_000 }
+        Self { shape, args: args.into(), step_limit: 10_000_000, pointers: Vec::new() }
     }
 
     /// `workgroups` of `threads` each along X, in subgroups of `lanes`.
@@ -51,12 +53,18 @@ impl Launch {
         Self::new(Shape { grid, block, lanes, dynamic_shared_bytes: 0 }, args)
     }
 
+    /// Writes the address of the buffer at position `pointee` into the one at `block`.
+    pub fn pointing(mut self, block: usize, offset: u32, pointee: usize) -> Self {
+        self.pointers.push((block, offset, pointee));
+        self
+    }
+
     /// Runs in lockstep: workgroups in order, and each subgroup until it exits or waits at a barrier.
     ///
     /// # Panics
-    /// If the arguments do not match the parameters in number.
+    /// If there are fewer arguments than parameters.
     pub fn run(&self, kernel: &Verified) -> Result<Outcome, Fault> {
-        assert_eq!(self.args.len(), kernel.params.len(), "`{}` takes other arguments", kernel.name);
+        assert!(self.args.len() >= kernel.params.len(), "`{}` takes more arguments", kernel.name);
         crate::interpreter::run(kernel, self)
     }
 }

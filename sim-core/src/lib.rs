@@ -18,7 +18,7 @@ mod timing;
 
 pub use finding::*;
 pub use launch::*;
-pub use memory::Buffer;
+pub use memory::{Buffer, buffer_address};
 pub use occupancy::{Limit, Occupancy};
 pub use outcome::*;
 pub use simd::SimdLevel;

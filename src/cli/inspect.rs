@@ -10,7 +10,7 @@ use super::flags::KernelFlags;
 use crate::data::number;
 use crate::error::Result;
 use crate::kernel::entry_name;
-use crate::kernel::slots::{Slots, example};
+use crate::kernel::slots::{Slots, example, field_kind};
 use crate::launch::run::usual_block;
 use crate::report::{FORMAT, json_text};
 use crate::text::{
@@ -202,12 +202,10 @@ fn fixed_bytes(variable: &Variable) -> Option<u64> {
 fn example_args(slots: &Slots) -> Vec<String> {
     const MOST_FIELDS: usize = 12;
     let mut args = Vec::new();
-    for (index, param) in slots.params.iter().enumerate() {
+    for (index, param) in slots.params.iter().enumerate().filter(|&(index, _)| !slots.optional[index]) {
         let fields = slots.fields(index);
         if (1..=MOST_FIELDS).contains(&fields.len()) {
-            let arg = |field| {
-                format!("{}={}", slots.field_label(index, field), example(&ParamKind::Scalar(field.ty)))
-            };
+            let arg = |field| format!("{}={}", slots.field_label(index, field), example(&field_kind(field)));
             args.extend(fields.iter().map(arg));
         } else {
             args.push(format!("{}={}", slots.label(index), example(&param.kind)));
@@ -257,7 +255,7 @@ fn parameter_json(slots: &Slots, index: usize) -> Value {
         ParamKind::Shared => ("local", None, None),
         ParamKind::Block { bytes, .. } => ("block", None, Some(bytes)),
     };
-    let field = |Field { name, offset, ty }: &Field| json!({ "name": name, "offset": offset, "type": ty.to_string() });
+    let field = |Field { name, offset, ty, is_pointer }: &Field| json!({ "name": name, "offset": offset, "type": ty.to_string(), "pointer": is_pointer });
     json!({
         "slot": slots.address(index),
         "name": param.name,
@@ -265,6 +263,7 @@ fn parameter_json(slots: &Slots, index: usize) -> Value {
         "kind": kind,
         "type": ty.map(|ty| ty.to_string()),
         "bytes": bytes,
+        "unused": slots.optional[index],
         "fields": Value::from_iter(slots.fields(index).iter().map(field)),
     })
 }

@@ -1,6 +1,6 @@
 //! The names by which a launch addresses a kernel's parameters and their fields.
 
-use lanesim_isa::{Diagnostic, Field, Kernel, Param, ParamKind, Slot, Space, closest};
+use lanesim_isa::{Diagnostic, Field, Kernel, Op, Param, ParamKind, Slot, Space, Type, closest};
 
 use crate::error::Result;
 use crate::text::{listed, table};
@@ -8,12 +8,30 @@ use crate::text::{listed, table};
 /// A message lists no more of one block's fields than this.
 const LISTED_FIELDS: usize = 24;
 
+pub(crate) const POINTER: ParamKind = ParamKind::Buffer { space: Space::Global, element: None };
+
 /// A parameter, or some of its fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Place {
     pub param: usize,
     /// Empty for the whole parameter. Several for a vector or an array within a block.
     pub fields: Vec<usize>,
+    /// In place of fields, the byte of a block at which the value starts.
+    pub offset: Option<u32>,
+}
+
+impl Place {
+    pub fn is_whole(&self) -> bool {
+        self.fields.is_empty() && self.offset.is_none()
+    }
+}
+
+/// A buffer whose address lies in a block.
+#[derive(Clone)]
+pub(crate) struct Pointee {
+    pub block: usize,
+    pub offset: u32,
+    pub label: String,
 }
 
 /// A kernel's parameters, as a launch sees them.
@@ -21,11 +39,24 @@ pub(crate) struct Place {
 pub(crate) struct Slots {
     pub kernel: String,
     pub params: Vec<Param>,
+    /// For each parameter, whether it is a binding or a block that the code never reads.
+    pub optional: Vec<bool>,
+    /// These are numbered on from the parameters.
+    pub pointees: Vec<Pointee>,
 }
 
 impl Slots {
     pub fn of(kernel: &Kernel) -> Self {
-        Self { kernel: kernel.name.clone(), params: kernel.params.items().cloned().collect() }
+        let params: Vec<Param> = kernel.params.items().cloned().collect();
+        let may_be_left =
+            |param: &Param| param.slot != Slot::Position || matches!(param.kind, ParamKind::Block { .. });
+        let mut optional: Vec<bool> = params.iter().map(may_be_left).collect();
+        for inst in kernel.instructions() {
+            if let Op::Param(param) | Op::ParamBytes(param) = inst.op {
+                optional[param.0 as usize] = false;
+            }
+        }
+        Self { kernel: kernel.name.clone(), params, optional, pointees: Vec::new() }
     }
 
     /// A parameter's position, its `SET.BINDING` or `push`.
@@ -39,7 +70,9 @@ impl Slots {
 
     /// The most readable spelling that picks just that parameter.
     pub fn label(&self, param: usize) -> String {
-        let Param { name, slot, .. } = &self.params[param];
+        let Some(Param { name, slot, .. }) = self.params.get(param) else {
+            return self.pointees[param - self.params.len()].label.clone();
+        };
         let generated = name.is_empty() || name.ends_with(&format!("param_{param}"));
         match generated || *slot == Slot::Push || self.whole(name).len() > 1 {
             true => self.address(param),
@@ -58,7 +91,15 @@ impl Slots {
         format!("{}.{}", self.label(param), field.name)
     }
 
+    /// The byte of its block at which `place` starts, unless it is a whole parameter.
+    pub fn start(&self, place: &Place) -> Option<u32> {
+        place.offset.or(place.fields.first().map(|&field| self.fields(place.param)[field].offset))
+    }
+
     pub fn find(&self, slot: &str) -> Result<Place> {
+        if let Some((block, offset)) = slot.split_once('+') {
+            return self.find_offset(block.trim(), offset.trim());
+        }
         let found =
             Some(self.whole(slot)).filter(|found| !found.is_empty()).unwrap_or_else(|| self.parts(slot));
         match &found[..] {
@@ -76,12 +117,30 @@ impl Slots {
         }
     }
 
-    /// The parameter that `slot` names, and what `buffers` holds for it.
+    fn find_offset(&self, block: &str, offset: &str) -> Result<Place> {
+        let place = self.find(block)?;
+        let (ParamKind::Block { bytes, .. }, true) = (&self.params[place.param].kind, place.is_whole())
+        else {
+            return Err(self.refusal(format!("`{block}` is not a block, so it takes no `+OFFSET`"), None));
+        };
+        let Some(offset) = offset.parse().ok().filter(|offset| offset < bytes) else {
+            let help = format!("after the `+`, give a number under {bytes}");
+            return Err(Diagnostic::invalid(format!("`{block}` has no byte `{offset}`")).help(help));
+        };
+        Ok(Place { offset: Some(offset), ..place })
+    }
+
+    /// The parameter or pointee that `slot` names, and what `buffers` holds for it.
     pub fn find_buffer<'a, T>(&self, slot: &str, buffers: &'a [Option<T>]) -> Result<(usize, &'a T)> {
-        let Place { param, fields } = self.find(slot)?;
-        let buffer = buffers[param].as_ref().filter(|_| fields.is_empty());
-        let message = || format!("`{slot}` is not a buffer, so the kernel cannot change it");
-        buffer.map(|buffer| (param, buffer)).ok_or_else(|| self.refusal(message(), None))
+        let place = self.find(slot)?;
+        let is_there =
+            |pointee: &Pointee| (pointee.block, Some(pointee.offset)) == (place.param, self.start(&place));
+        let pointee = self.pointees.iter().position(is_there).map(|index| self.params.len() + index);
+        let index = pointee.or(place.is_whole().then_some(place.param));
+        let message = || format!("`{slot}` was not given a buffer, so it has no output");
+        index
+            .and_then(|index| Some((index, buffers[index].as_ref()?)))
+            .ok_or_else(|| self.refusal(message(), None))
     }
 
     /// An error that lists what the kernel takes, after a line of `advice`.
@@ -101,14 +160,19 @@ impl Slots {
             let aliases = param.aliases.iter().filter(|alias| !alias.ends_with(&format!("_param_{index}")));
             let aliases = listed(aliases, "or");
             let also = (!aliases.is_empty()).then(|| format!("; also called {aliases}"));
+            let unused = if self.optional[index] { "; unused" } else { "" };
             rows.push([
                 self.address(index),
                 param.name.clone(),
-                describe(&param.kind) + &also.unwrap_or_default(),
+                describe(&param.kind) + &also.unwrap_or_default() + unused,
             ]);
             let (shown, rest) = self.fields(index).split_at(self.fields(index).len().min(most_fields));
-            let row = |Field { name, offset, ty }: &Field| {
-                [String::new(), format!("  .{name}"), format!("{ty} at byte {offset}")]
+            let row = |field @ Field { name, offset, .. }: &Field| {
+                [
+                    String::new(),
+                    format!("  .{name}"),
+                    format!("{} at byte {offset}", describe(&field_kind(field))),
+                ]
             };
             rows.extend(shown.iter().map(row));
             if !rest.is_empty() {
@@ -130,18 +194,11 @@ impl Slots {
             .filter(|name| !name.is_empty())
             .cloned()
             .chain([self.address(param)])
-            .chain(self.as_pushed(name))
-    }
-
-    /// A pointer among the push constants is a parameter named `BLOCK.FIELD`, and so `push.FIELD` too.
-    fn as_pushed(&self, name: &str) -> Option<String> {
-        let block = self.params.iter().find(|param| param.slot == Slot::Push)?;
-        Some(format!("push.{}", name.strip_prefix(&block.name)?.strip_prefix('.')?))
     }
 
     fn whole(&self, slot: &str) -> Vec<Place> {
         let params = (0..self.params.len()).filter(|&param| self.spellings(param).any(|name| name == slot));
-        params.map(|param| Place { param, fields: Vec::new() }).collect()
+        params.map(|param| Place { param, fields: Vec::new(), offset: None }).collect()
     }
 
     /// The fields that `slot` names, with or without their block's name before it.
@@ -154,7 +211,7 @@ impl Slots {
                     .is_some_and(|rest| rest.is_empty() || rest.starts_with(['[', '.']))
             };
             let fields = self.fields(param).iter().enumerate().filter(|(_, field)| within(field));
-            Some(Place { param, fields: fields.map(|(index, _)| index).collect() })
+            Some(Place { param, fields: fields.map(|(index, _)| index).collect(), offset: None })
                 .filter(|place| !place.fields.is_empty() && !path.is_empty())
         };
         let qualified = |param: usize| {
@@ -181,6 +238,14 @@ impl Slots {
         let near = closest(slot, known).filter(|_| slot.contains(char::is_alphabetic));
         let advice = near.map(|near| format!("did you mean `{near}`?"));
         self.refusal(format!("`{}` has no parameter `{slot}`", self.kernel), advice)
+    }
+}
+
+/// The kind of parameter that would take what `field` does.
+pub(crate) fn field_kind(field: &Field) -> ParamKind {
+    match field.ty {
+        Type::U64 if field.is_pointer => POINTER,
+        ty => ParamKind::Scalar(ty),
     }
 }
 

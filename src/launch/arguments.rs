@@ -1,20 +1,20 @@
 //! Matches a launch's values to a kernel's parameters.
 
-use lanesim_isa::{Bits, Diagnostic, Field, ParamKind, Slot, Type};
-use lanesim_sim_core::Argument;
+use lanesim_isa::{Bits, Diagnostic, Field, Param, ParamKind, Slot, Type, Verified, verify};
+use lanesim_sim_core::{Argument, buffer_address};
 
 use super::value::{Given, Spelt, Value};
 use crate::Array;
 use crate::data::Layout;
 use crate::data::number::Names;
 use crate::error::Result;
-use crate::kernel::slots::{Place, Slots, describe, example};
+use crate::kernel::slots::{POINTER, Place, Pointee, Slots, describe, example, field_kind};
 use crate::text::{counted, listed, shell_word};
 
 /// A message names no more missing arguments than this.
 const LISTED_MISSING: usize = 6;
 
-/// One of each for each parameter.
+/// One of each for each parameter, and then for each pointee.
 pub(super) struct Arguments {
     pub values: Vec<Argument>,
     /// For those that are buffers.
@@ -27,25 +27,30 @@ struct Assignment {
     value: Value,
 }
 
-pub(super) fn bind(slots: &Slots, args: Vec<(Spelt, Value)>, names: &Names) -> Result<Arguments> {
+/// Also tells `slots` of the buffers that blocks point to.
+pub(super) fn bind(slots: &mut Slots, args: Vec<(Spelt, Value)>, names: &Names) -> Result<Arguments> {
     let mut assignments = assign(slots, args)?;
     check_complete(slots, &assignments)?;
     // A block is given whole before its fields are.
-    assignments.sort_by_key(|assignment| !assignment.place.fields.is_empty());
+    assignments.sort_by_key(|assignment| !assignment.place.is_whole());
 
-    let mut given = vec![Given::Zero; slots.params.len()];
+    let unset = |param: &Param| match param.kind {
+        ParamKind::Block { .. } => zeroed(&param.kind).map(Given::Array),
+        _ => Ok(Given::Scalar(Type::U64, 0)),
+    };
+    let mut given = slots.params.iter().map(unset).collect::<Result<Vec<_>>>()?;
     for Assignment { slot, place, value } in assignments {
         let spelt = value.spelt().cloned().unwrap_or_else(|| slot.clone());
-        let stored = store(slots, &place, value, &mut given[place.param], names);
+        let stored = store(slots, &place, value, &mut given, names);
         stored.map_err(|error| spelt.blame(&format!("argument `{}`", slot.text), error))?;
     }
     let mut arguments = Arguments { values: Vec::new(), layouts: Vec::new() };
-    for (given, param) in given.into_iter().zip(&slots.params) {
+    for given in given {
         let array = match given {
             Given::Scalar(_, bits) => Err(Argument::Scalar(bits)),
             Given::Local(bytes) => Err(Argument::Shared(bytes)),
             Given::Array(array) => Ok(array),
-            Given::Zero => Ok(zeroed(&param.kind)?),
+            Given::Zero => Err(Argument::Scalar(0)),
         };
         let (layout, value) = match array.map(Array::into_buffer) {
             Ok((layout, buffer)) => (Some(layout), Argument::Buffer(buffer)),
@@ -55,6 +60,23 @@ pub(super) fn bind(slots: &Slots, args: Vec<(Spelt, Value)>, names: &Names) -> R
         arguments.layouts.push(layout);
     }
     Ok(arguments)
+}
+
+/// The simulator places only what is a parameter, so each pointee becomes one that no code reads.
+pub(super) fn with_pointees(kernel: Verified, slots: &Slots) -> Result<Verified> {
+    if slots.pointees.is_empty() {
+        return Ok(kernel);
+    }
+    let mut kernel = kernel.into_inner();
+    for Pointee { label, .. } in &slots.pointees {
+        kernel.params.push(Param {
+            name: label.clone(),
+            aliases: Vec::new(),
+            slot: Slot::Position,
+            kind: POINTER,
+        });
+    }
+    verify(kernel)
 }
 
 impl Arguments {
@@ -78,8 +100,7 @@ fn assign(slots: &Slots, args: Vec<(Spelt, Value)>) -> Result<Vec<Assignment>> {
     for (slot, value) in args {
         let place = slots.find(&slot.text).map_err(|error| slot.locate(error))?;
         assignments.retain(|earlier| {
-            let covered =
-                earlier.place == place || earlier.place.param == place.param && place.fields.is_empty();
+            let covered = earlier.place == place || earlier.place.param == place.param && place.is_whole();
             !(covered && earlier.slot.origin.is_some() && slot.origin.is_none())
         });
         if let Some(twin) = assignments.iter().find(|earlier| earlier.place == place) {
@@ -93,18 +114,16 @@ fn assign(slots: &Slots, args: Vec<(Spelt, Value)>) -> Result<Vec<Assignment>> {
 
 fn check_complete(slots: &Slots, assignments: &[Assignment]) -> Result<()> {
     let mut missing = Vec::new();
-    for (param, declared) in slots.params.iter().enumerate() {
+    for (param, declared) in slots.params.iter().enumerate().filter(|&(param, _)| !slots.optional[param]) {
         let places = assignments.iter().map(|assignment| &assignment.place);
         let given: Vec<&Place> = places.filter(|place| place.param == param).collect();
         let fields = slots.fields(param).iter().enumerate();
         let unset = fields.filter(|(index, _)| !given.iter().any(|place| place.fields.contains(index)));
-        if given.is_empty() {
+        if given.is_empty() && !slots.fields(param).iter().any(|field| field.is_pointer) {
             missing.push((slots.label(param), example(&declared.kind)));
         } else if !given.iter().any(|place| place.fields.is_empty()) {
             missing.extend(
-                unset.map(|(_, field)| {
-                    (slots.field_label(param, field), example(&ParamKind::Scalar(field.ty)))
-                }),
+                unset.map(|(_, field)| (slots.field_label(param, field), example(&field_kind(field)))),
             );
         }
     }
@@ -118,8 +137,8 @@ fn check_complete(slots: &Slots, assignments: &[Assignment]) -> Result<()> {
     ))
 }
 
-/// Evaluates `value` into `param`, which holds what that parameter has been given so far.
-fn store(slots: &Slots, place: &Place, value: Value, param: &mut Given, names: &Names) -> Result<()> {
+/// Evaluates `value` into `all`, which holds what each parameter and pointee has been given so far.
+fn store(slots: &mut Slots, place: &Place, value: Value, all: &mut Vec<Given>, names: &Names) -> Result<()> {
     let declared = &slots.params[place.param];
     let fields: Vec<&Field> = place.fields.iter().map(|&index| &slots.fields(place.param)[index]).collect();
     let scalar_type = match (&declared.kind, &fields[..]) {
@@ -127,27 +146,78 @@ fn store(slots: &Slots, place: &Place, value: Value, param: &mut Given, names: &
         _ => None,
     };
     let given = value.evaluate(scalar_type, names)?;
-    if fields.is_empty() {
-        *param = match (&declared.kind, given) {
+    let Some(start) = slots.start(place) else {
+        all[place.param] = match (&declared.kind, given) {
             (ParamKind::Block { bytes, fields }, Given::Array(array)) => {
                 Given::Array(whole_block(array, *bytes, fields, declared.slot)?)
             }
+            (kind @ ParamKind::Block { .. }, Given::Zero) => Given::Array(zeroed(kind)?),
             (kind, given) => check(kind, &given).map(|()| given)?,
         };
         return Ok(());
-    }
-    let mut block = match std::mem::replace(param, Given::Zero) {
-        Given::Array(array) => array,
-        _ => zeroed(&declared.kind)?,
     };
-    for (field, (ty, bits)) in fields.iter().zip(field_values(&fields, given)?) {
-        check(&ParamKind::Scalar(field.ty), &Given::Scalar(ty, bits))?;
-        let size = field.ty.bytes() as usize;
-        let bytes = block.bytes_mut().get_mut(field.offset as usize..).and_then(|rest| rest.get_mut(..size));
-        let outside = || Diagnostic::invalid(format!("`{}` lies outside its block", field.name));
-        bytes.ok_or_else(outside)?.copy_from_slice(&bits.to_le_bytes()[..size]);
+    match given {
+        Given::Array(array) if is_pointee(&fields, &array) => {
+            let earlier = all.iter().filter(|given| matches!(given, Given::Array(_))).count();
+            write(&mut all[place.param], start, Type::U64, buffer_address(earlier))?;
+            let label = pointee_label(slots, place.param, start, &fields);
+            add_pointee(slots, Pointee { block: place.param, offset: start, label })?;
+            all.push(Given::Array(array));
+            Ok(())
+        }
+        Given::Scalar(ty, bits) if fields.is_empty() => write(&mut all[place.param], start, ty, bits),
+        given if fields.is_empty() => {
+            Err(Diagnostic::invalid(format!("an offset cannot take {}", name(&given)))
+                .help("give a scalar such as u32:7, or an array for a pointer"))
+        }
+        given => fields.iter().zip(field_values(&fields, given)?).try_for_each(|(field, (ty, bits))| {
+            check(&field_kind(field), &Given::Scalar(ty, bits))?;
+            write(&mut all[place.param], field.offset, field.ty, bits)
+        }),
     }
-    *param = Given::Array(block);
+}
+
+/// Whether `array` is a buffer for `fields` to point to, and not their values. An offset has no fields.
+fn is_pointee(fields: &[&Field], array: &Array) -> bool {
+    match fields {
+        [] => true,
+        [only] => matches!(only.ty, Type::U64 | Type::I64),
+        // GLSL without 64-bit integers holds an address in a `uvec2`.
+        [low, high] => {
+            (low.ty, high.ty) == (Type::U32, Type::U32) && low.offset + 4 == high.offset && array.count() != 2
+        }
+        _ => false,
+    }
+}
+
+fn pointee_label(slots: &Slots, block: usize, offset: u32, fields: &[&Field]) -> String {
+    match fields {
+        [only] => slots.field_label(block, only),
+        [low, _] if low.name.ends_with(".x") => {
+            slots.field_label(block, low).trim_end_matches(".x").to_owned()
+        }
+        _ => format!("{}+{offset}", slots.label(block)),
+    }
+}
+
+fn add_pointee(slots: &mut Slots, pointee: Pointee) -> Result<()> {
+    let overlaps =
+        |other: &&Pointee| other.block == pointee.block && other.offset.abs_diff(pointee.offset) < 8;
+    if let Some(other) = slots.pointees.iter().find(overlaps) {
+        let message = format!("its address would overwrite that of `{}`", other.label);
+        return Err(Diagnostic::invalid(message).help("an address takes 8 bytes"));
+    }
+    slots.pointees.push(pointee);
+    Ok(())
+}
+
+fn write(block: &mut Given, offset: u32, ty: Type, bits: u64) -> Result<()> {
+    let bytes = if let Given::Array(array) = block { array.bytes_mut() } else { &mut [] };
+    let (size, length) = (ty.bytes() as usize, bytes.len());
+    let outside =
+        || Diagnostic::invalid(format!("{size} bytes from byte {offset} do not fit a block of {length}"));
+    let target = bytes.get_mut(offset as usize..).and_then(|rest| rest.get_mut(..size));
+    target.ok_or_else(outside)?.copy_from_slice(&bits.to_le_bytes()[..size]);
     Ok(())
 }
 
@@ -159,11 +229,7 @@ fn field_values(fields: &[&Field], given: Given) -> Result<Vec<(Type, u64)>> {
         (_, Given::Array(array)) if array.count() == fields.len() => {
             Ok((0..fields.len()).map(|index| (array.layout.ty, array.get(index))).collect())
         }
-        ([field], Given::Array(_)) if field.ty == Type::U64 => {
-            Err(Diagnostic::unsupported("an integer field cannot be given a buffer")
-                .help("declare it as a pointer or a buffer reference"))
-        }
-        ([field], given) => Err(contradiction(&ParamKind::Scalar(field.ty), &given)),
+        ([field], given) => Err(contradiction(&field_kind(field), &given)),
         (_, given) => {
             let (count, first) = (fields.len(), fields[0]);
             Err(Diagnostic::invalid(format!("the kernel takes {count} values, not {}", name(&given)))
@@ -210,9 +276,7 @@ fn check(kind: &ParamKind, given: &Given) -> Result<()> {
         (ParamKind::Buffer { element, .. }, Given::Array(array)) => {
             element.is_none_or(|declared| alike(declared.pair_element().unwrap_or(declared), array.layout.ty))
         }
-        (ParamKind::Untyped(Bits::B64), Given::Array(_))
-        | (ParamKind::Shared, Given::Local(_))
-        | (ParamKind::Block { .. }, Given::Zero) => true,
+        (ParamKind::Untyped(Bits::B64), Given::Array(_)) | (ParamKind::Shared, Given::Local(_)) => true,
         _ => false,
     };
     if fits { Ok(()) } else { Err(contradiction(kind, given)) }
@@ -223,6 +287,9 @@ fn contradiction(kind: &ParamKind, given: &Given) -> Diagnostic {
         (ParamKind::Buffer { element: Some(ty), .. }, Given::Array(_)) => {
             let numpy = numpy_name(*ty).map(|name| format!("; in NumPy, array.astype(\"{name}\")"));
             format!("make its elements {ty}{}", numpy.unwrap_or_default())
+        }
+        (ParamKind::Block { fields, .. }, _) if fields.is_empty() => {
+            "give an array of its raw bytes, `zero`, or its parts as SLOT+OFFSET=VALUE".into()
         }
         (ParamKind::Block { .. }, _) => {
             "give an array of its raw bytes, `zero`, or each field by name".into()

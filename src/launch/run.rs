@@ -22,8 +22,8 @@ impl Launch {
     pub(crate) fn run_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
         let settings = self.settings()?;
         let Compiled { kernel, machine, constants } = self.compile()?;
-        let (names, slots) = (constants.names(), Slots::of(&kernel));
-        let arguments = arguments::bind(&slots, self.take_args(), &names)?;
+        let (names, mut slots) = (constants.names(), Slots::of(&kernel));
+        let arguments = arguments::bind(&mut slots, self.take_args(), &names)?;
         let grid = self.grid.as_ref().map_or(Ok([1; 3]), |grid| grid.axes("grid", &names))?;
         let block = self.block_for(&kernel, &names)?;
         let shared_bytes =
@@ -40,7 +40,7 @@ impl Launch {
             expectations.push(self.prepare(expectation, param, layout, &names)?);
         }
 
-        let lowered = lower(&kernel, machine.lanes)?;
+        let lowered = lower(&arguments::with_pointees(kernel, &slots)?, machine.lanes)?;
         let launch = sim::Launch {
             kernel: &lowered.kernel,
             target: &machine,

@@ -31,7 +31,7 @@ pub struct Report {
     pub(crate) shape: Shape,
     pub(crate) budget: u64,
     pub(crate) outcome: Outcome,
-    /// For each parameter.
+    /// For each parameter and pointee.
     pub(crate) buffers: Vec<Option<Array>>,
     /// For each expected output, if the launch finished.
     pub(crate) judgements: Vec<(String, Judgement)>,

@@ -122,12 +122,3 @@ fn a_field_is_never_guessed() {
     });
     insta::assert_snapshot!(Folder::new().transcript(2, lines));
 }
-
-#[test]
-fn a_field_that_is_a_pointer_takes_a_buffer() {
-    let launch = Launch::open(Folder::new().path("pointers.spv")).unwrap().arg("push.step", 2u32);
-    for slot in ["push.cell", "arguments.cell", "cell"] {
-        let report = launch.clone().arg(slot, Array::new(&[5u32])).run().unwrap();
-        assert_eq!(report.buffer(slot).unwrap(), &Array::new(&[7u32]));
-    }
-}

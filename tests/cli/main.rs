@@ -9,5 +9,6 @@ mod folder;
 mod inspect;
 mod launch_files;
 mod manual;
+mod pointers;
 mod reports;
 mod settings;

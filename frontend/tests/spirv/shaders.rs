@@ -34,7 +34,8 @@ fn every_layout_is_read_as_declared() {
     let by_columns = |column: i32, row: i32| 12 + 4 * column + row;
     for kernel in both_levels("layouts", "main", &SPECS) {
         assert_eq!(kernel.workgroup_size, Some([6, 1, 1]));
-        let outcome = Launch::linear(1, 6, 4, arguments()).run(&kernel).unwrap();
+        let launch = Launch::linear(1, 6, 4, arguments()).pointing(4, 16, 5).pointing(4, 24, 6);
+        let outcome = launch.run(&kernel).unwrap();
         let halves: Vec<i32> = outcome.read::<f32>(2).into_iter().map(|x| (2.0 * x) as i32).collect();
         assert_rows(&halves, "layouts", |id, row| {
             let (id, twice) = (id as i32, |x: i32| 2 * x);
@@ -63,13 +64,14 @@ fn parameters_have_the_names_of_the_source() {
     let [kernel, _] = both_levels("layouts", "main", &[]);
     let params: Vec<_> = kernel.params.items().collect();
     let names: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
-    assert_eq!(names, ["Matrices", "Items", "outputs", "Totals", "push", "push.far[0]", "push.far[1]"]);
+    assert_eq!(names, ["Matrices", "Items", "outputs", "Totals", "push"]);
     assert_eq!(params[1].aliases, ["bytes", "Bytes"]);
     assert_eq!((params[3].slot, params[4].slot), (Slot::Binding { set: 1, binding: 1 }, Slot::Push));
     assert_eq!(params[2].kind, ParamKind::Buffer { space: Space::Global, element: Some(Type::F32) });
     let ParamKind::Block { bytes: 32, fields } = &params[4].kind else { panic!("{:?}", params[4]) };
     let fields: Vec<_> = fields.iter().map(|field| (field.name.as_str(), field.offset, field.ty)).collect();
-    assert_eq!(fields, [("bias", 0, Type::I32), ("scale.x", 8, Type::F32), ("scale.y", 12, Type::F32)]);
+    assert_eq!(fields[..3], [("bias", 0, Type::I32), ("scale.x", 8, Type::F32), ("scale.y", 12, Type::F32)]);
+    assert_eq!(fields[3..], [("far[0]", 16, Type::U64), ("far[1]", 24, Type::U64)]);
 }
 
 #[test]

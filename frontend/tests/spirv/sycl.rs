@@ -33,7 +33,8 @@ fn group_algorithms_work_in_both_kinds_of_group() {
         for width in WIDTHS {
             // The inner lambda is a struct of two pointers.
             let args = [Arg::zeros(16), Arg::buffer(&inputs), rows(50)];
-            let outputs = Launch::linear(1, 50, width, args).run(&kernel).unwrap().read(2);
+            let launch = Launch::linear(1, 50, width, args).pointing(0, 0, 1).pointing(0, 8, 2);
+            let outputs = launch.run(&kernel).unwrap().read(2);
             assert_rows(&outputs, &format!("{entry} at width {width}"), |thread, row| {
                 let group = Group::whole(&inputs, if entry.starts_with("Sub") { width } else { 50 }, thread);
                 let [sum, inclusive, exclusive, _] = group.folds(0, |sum, x| sum + x);

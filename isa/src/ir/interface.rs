@@ -61,6 +61,8 @@ pub struct Field {
     pub name: String,
     pub offset: u32,
     pub ty: Type,
+    /// Whether the source declares it as a buffer's address, and not as a number.
+    pub is_pointer: bool,
 }
 
 /// Memory that the kernel declares: one copy for each thread, workgroup or launch, by its space.

@@ -161,7 +161,9 @@ const ODD_NAMES: [&str; 12] = [
 fn odd_interface() -> Kernel {
     let mut kernel = Kernel { workgroup_size: Some([4, 2, 3]), max_threads: Some(96), ..empty_kernel() };
     let names = || ODD_NAMES.into_iter().map(str::to_owned);
-    let fields = names().map(|name| Field { name, offset: 8, ty: Type::Bf16x2 }).collect();
+    let fields = names()
+        .map(|name| Field { is_pointer: name.len() % 2 == 0, name, offset: 8, ty: Type::Bf16x2 })
+        .collect();
     let kinds = [
         ParamKind::Buffer { space: Space::Global, element: None },
         ParamKind::Buffer { space: Space::Constant, element: Some(Type::F16) },

@@ -1,4 +1,4 @@
-//! Drops instructions, block parameters and private variables that nothing needs.
+//! Drops instructions, block parameters and variables that nothing needs.
 
 use lanesim_isa::analysis::Cfg;
 use lanesim_isa::{BlockId, IdVec, Inst, Kernel, Op, Operand, Space};
@@ -42,10 +42,13 @@ pub fn run(kernel: &mut Kernel) {
     kernel.retain_block_params(|param| live[param]);
 }
 
-/// Other variables stay, because a launch may count or name them.
-pub fn remove_private_variables(kernel: &mut Kernel) {
-    let mut kept: IdVec<_, bool> =
-        kernel.variables.items().map(|variable| variable.space != Space::Private).collect();
+/// Global and constant variables stay, because another's first content may point to them.
+pub fn remove_variables(kernel: &mut Kernel) {
+    let mut kept: IdVec<_, bool> = kernel
+        .variables
+        .items()
+        .map(|variable| !matches!(variable.space, Space::Private | Space::Shared))
+        .collect();
     for inst in kernel.instructions() {
         if let Op::Address(id) = inst.op {
             kept[id] = true;

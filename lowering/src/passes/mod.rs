@@ -35,7 +35,7 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
     if hoist::run(kernel, lanes) {
         tidy(kernel, lanes);
     }
-    dead_code::remove_private_variables(kernel);
+    dead_code::remove_variables(kernel);
     kernel.renumber_values();
 }
 

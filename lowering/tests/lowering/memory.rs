@@ -59,3 +59,14 @@ fn a_load_in_a_loop_sees_the_last_iterations_store() {
     let kernel = lowered("let first = out[local_index]\nfor i in 0..n { out[local_index] += first + 1 }");
     assert_eq!(count(&kernel, |op| matches!(op, Op::Load(_))), 2);
 }
+
+#[test]
+fn shared_memory_is_kept_only_where_something_may_use_it() {
+    for (condition, kept) in [("subgroup_size > 8", &["last"][..]), ("n > 8", &["first", "last"])] {
+        let kernel = lowered(&format!(
+            "shared first: u32[16]\nshared last: u32[16]\nif {condition} {{ first[lane] = 1 }}
+            last[local_index] = n\nbarrier()\nout[local_index] = last[15 - local_index]"
+        ));
+        assert_eq!(kernel.variables.items().map(|variable| &variable.name).collect::<Vec<_>>(), kept);
+    }
+}

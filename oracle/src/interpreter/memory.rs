@@ -54,7 +54,13 @@ impl Memory {
             Arg::Buffer(bytes) => global.add(bytes.clone()),
             Arg::Shared(bytes) => shared.add(vec![0; *bytes as usize]) - SHARED_WINDOW,
         };
-        let params = launch.args.iter().map(pass).collect();
+        let passed: Vec<u64> = launch.args.iter().map(pass).collect();
+        for &(block, offset, pointee) in &launch.pointers {
+            let word =
+                global.bytes(passed[block] + u64::from(offset), 8).expect("the pointer fits its block");
+            word.copy_from_slice(&passed[pointee].to_le_bytes());
+        }
+        let params = passed.into_iter().collect();
 
         let dynamic = shared.add(vec![0; launch.shape.dynamic_shared_bytes as usize]);
         let place = |variable: &Variable| {

@@ -15,6 +15,11 @@ const FIRST_GLOBAL_REGION: u64 = 16;
 /// The most shared memory for a workgroup, and private memory for a thread.
 const MAX_PACKED_BYTES: u32 = 1 << 19;
 
+/// The address of a launch's buffer, given how many buffers come before it among the arguments.
+pub fn buffer_address(earlier_buffers: usize) -> u64 {
+    (FIRST_GLOBAL_REGION + earlier_buffers as u64) << GLOBAL_SPACING_BITS
+}
+
 /// One array of words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Memory {

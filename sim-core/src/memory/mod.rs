@@ -7,6 +7,7 @@ mod word;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use buffer::Buffer;
+pub use layout::buffer_address;
 pub(crate) use layout::{Layout, Memory, Region};
 pub(crate) use word::Word;
 

@@ -40,7 +40,8 @@ fn kind(source: &Source, code: &Code, id: LocalId) -> Result<ParamKind> {
         return Err(source.invalid(param.name, message));
     }
     if !param.is_scalar() || code.is_addressed(id) {
-        let only = param.is_scalar().then(|| Field { name: "value".to_owned(), offset: 0, ty });
+        let only =
+            param.is_scalar().then(|| Field { name: "value".to_owned(), offset: 0, ty, is_pointer: false });
         return Ok(ParamKind::Block { bytes: param.bytes() as u32, fields: only.into_iter().collect() });
     }
     Ok(match param.pointee {

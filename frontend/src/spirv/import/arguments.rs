@@ -1,10 +1,6 @@
 //! A kernel's arguments, and blocks of constants with their fields.
-//!
-//! A launch cannot know the addresses of its buffers. So a field that is a pointer becomes a buffer
-//! parameter of its own, and a load of the field gives that parameter.
 
-use lanesim_isa::{self as isa, Bits, Field, Operand, Param, ParamId, ParamKind, Slot, Space, Type};
-use rustc_hash::FxHashSet;
+use lanesim_isa::{self as isa, Field, Param, ParamId, ParamKind, Slot, Space, Type};
 use spirv::Op;
 
 use super::Importer;
@@ -12,39 +8,28 @@ use super::memory::Hints;
 use super::pointers::{Origin, Pointer};
 use super::values::Form;
 use crate::spirv::binary::{Function, Subject};
-use crate::spirv::emitter::Scalar;
 use crate::spirv::types::{Kind, Part, Sequence, Ty};
 use crate::spirv::{Id, Result, unsupported};
 
 /// A block with more scalars can be given only as a whole.
 const MAX_FIELDS: u64 = 4096;
 
-#[derive(Default)]
-pub struct PointerFields {
-    /// Each with its block, until it has a parameter.
-    found: Vec<(ParamId, Field)>,
-    /// A block, an offset in it, and the buffer whose address lies there.
-    buffers: Vec<(ParamId, u64, ParamId)>,
-    /// What loads of them gave. These point to global memory, though their type may be generic.
-    pub loaded: FxHashSet<Operand>,
-}
-
 impl Importer<'_> {
     /// The kind of the next parameter: constant memory that holds any of `views`.
     pub(super) fn block(&self, views: &[Ty]) -> Result<ParamKind> {
         let size = views.iter().map(|view| view.size).max().unwrap_or(0);
         let bytes = u32::try_from(size).map_err(|_| unsupported("arguments of over 4 GiB"))?;
-        let (param, mut fields) = (ParamId(self.emit.builder().kernel.params.len() as u32), Vec::new());
+        let mut fields = Vec::new();
         for view in views.iter().filter(|view| view.scalars <= MAX_FIELDS) {
             self.spend(view.scalars as usize * 16)?;
             Part::whole(view.clone()).visit(&mut Vec::new(), &mut |leaf, path| {
-                let field =
-                    Field { name: self.field_name(path), offset: leaf.offset as u32, ty: leaf.stored };
-                if leaf.is_pointer && leaf.ty == Type::U64 && leaf.offset.is_multiple_of(8) {
-                    self.pointer_fields.borrow_mut().found.push((param, field));
-                } else {
-                    fields.push(field);
-                }
+                let (name, offset, is_pointer) = (self.field_name(path), leaf.offset as u32, leaf.is_pointer);
+                fields.push(Field {
+                    name,
+                    offset,
+                    ty: leaf.stored,
+                    is_pointer: is_pointer && leaf.ty == Type::U64,
+                });
             })?;
         }
         Ok(ParamKind::Block { bytes, fields })
@@ -88,7 +73,6 @@ impl Importer<'_> {
                 kind,
             }));
         }
-        self.declare_pointer_fields();
         for (parameter, param) in function.parameters.iter().zip(params) {
             let ty = self.ty(parameter.ty)?;
             let value = self.conform(&ty, self.argument(parameter.id, &ty, param)?)?;
@@ -128,51 +112,5 @@ impl Importer<'_> {
             }),
             _ => self.load(&at(Space::Constant, ty.clone()), Hints::default())?.into(),
         })
-    }
-
-    /// They follow the other parameters, which so keep their positions.
-    fn declare_pointer_fields(&self) {
-        let (fields, params) =
-            (&mut *self.pointer_fields.borrow_mut(), &mut self.emit.builder().kernel.params);
-        for (block, field) in fields.found.drain(..) {
-            let name = format!("{}.{}", params[block].name, field.name);
-            let aliases = Some(field.name)
-                .filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()))
-                .into_iter()
-                .collect();
-            let kind = ParamKind::Buffer { space: Space::Global, element: None };
-            fields.buffers.push((
-                block,
-                field.offset.into(),
-                params.push(Param { name, aliases, slot: Slot::Position, kind }),
-            ));
-        }
-    }
-
-    /// What was `loaded` from `offset` bytes past the pointer's base, unless a pointer field lies there.
-    pub(super) fn or_pointer_field(
-        &self,
-        pointer: &Pointer,
-        offset: u64,
-        mut loaded: Scalar,
-    ) -> Result<Scalar> {
-        if loaded.bits() != Bits::B64 || pointer.space != Space::Constant {
-            return Ok(loaded);
-        }
-        let (e, fields) = (self.emit, &mut *self.pointer_fields.borrow_mut());
-        self.spend(fields.buffers.len())?;
-        for &(block, at, buffer) in
-            fields.buffers.iter().filter(|(block, ..)| pointer.origin == Origin::Param(*block))
-        {
-            let param = |param| e.value(isa::Op::Param(param), &[], loaded.ty);
-            if let Some(address) = pointer.address {
-                let is_there = e.eq(e.sub(address, param(block)), at.wrapping_sub(offset) as i64);
-                loaded = e.select(is_there, param(buffer), loaded);
-            } else if at == offset {
-                loaded = param(buffer);
-                fields.loaded.insert(loaded.operand);
-            }
-        }
-        Ok(loaded)
     }
 }

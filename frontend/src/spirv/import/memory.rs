@@ -127,10 +127,11 @@ impl Importer<'_> {
             let units: Scalars = accesses
                 .flat_map(|(access, address)| e.op(isa::Op::Load(access), &[address], run.unit()))
                 .collect();
-            for (stored, index) in e.repack(&units, run.first.stored).into_iter().zip(0..) {
-                let offset = run.first.offset.wrapping_add(index * u64::from(stored.ty.bytes()));
-                scalars.push(e.convert(self.or_pointer_field(pointer, offset, stored)?, run.first.ty));
-            }
+            let stored = e.repack(&units, run.first.stored).into_iter();
+            scalars.extend(stored.map(|stored| e.convert(stored, run.first.ty)));
+        }
+        if matches!((pointer.origin, pointer.space), (Origin::Param(_), Space::Constant)) {
+            self.passed.borrow_mut().extend(scalars.iter().map(|scalar| scalar.operand));
         }
         Ok(scalars)
     }

@@ -23,7 +23,7 @@ mod workgroup;
 
 use std::cell::{Cell, RefCell};
 
-use lanesim_isa::{Diagnostic, Flags, Kernel, Rounding};
+use lanesim_isa::{Diagnostic, Flags, Kernel, Operand, Rounding};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, Op};
 
@@ -33,7 +33,6 @@ use super::math::{self, Call, Conversion};
 use super::specialization::Specialization;
 use super::types::{Kind, Shape, Ty};
 use super::{Id, Result, malformed, unsupported};
-use arguments::PointerFields;
 use values::{Form, Value};
 use variables::Variables;
 
@@ -49,7 +48,8 @@ struct Importer<'a> {
     /// The values that are declared outside functions.
     constants: FxHashSet<Id>,
     variables: RefCell<Variables>,
-    pointer_fields: RefCell<PointerFields>,
+    /// What was loaded from the launch's constants. A generic pointer among these is a global one.
+    passed: RefCell<FxHashSet<Operand>>,
     /// The arguments and tables that are written, and so cannot stay in constant memory.
     written: &'a RefCell<FxHashSet<Id>>,
     /// The functions that are being inlined.
@@ -81,7 +81,7 @@ pub fn kernel(
     loop {
         let known = written.borrow().len();
         let emit = Emitter::new(blank.clone());
-        let (types, values, constants, variables, pointer_fields, callers) = Default::default();
+        let (types, values, constants, variables, passed, callers) = Default::default();
         let (written, work) = (&written, &work);
         let outcome = Importer {
             module,
@@ -92,7 +92,7 @@ pub fn kernel(
             values,
             constants,
             variables,
-            pointer_fields,
+            passed,
             written,
             callers,
             work,

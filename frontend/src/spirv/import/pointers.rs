@@ -85,8 +85,7 @@ impl Importer<'_> {
         }
         let (space, pointee) = self.target(&value.ty)?;
         let address = self.scalar(id)?;
-        let is_buffer =
-            space == Space::Generic && self.pointer_fields.borrow().loaded.contains(&address.operand);
+        let is_buffer = space == Space::Generic && self.passed.borrow().contains(&address.operand);
         Ok(Pointer::at(address, if is_buffer { Space::Global } else { space }, pointee))
     }
 

@@ -75,7 +75,10 @@ fn print_param(param: &Param) -> String {
         ParamKind::Buffer { space, element } => print_memory(*space, *element),
         ParamKind::Shared => print_memory(Space::Shared, None),
         ParamKind::Block { bytes, fields } => {
-            let field = |field: &Field| format!("{}: {} at {}", name(&field.name), field.ty, field.offset);
+            let field = |field: &Field| {
+                let pointer = if field.is_pointer { " pointer" } else { "" };
+                format!("{}: {}{pointer} at {}", name(&field.name), field.ty, field.offset)
+            };
             format!("bytes({bytes}){}", column("fields", fields.iter().map(field)))
         }
     };
@@ -135,9 +138,9 @@ fn parse_kind(cursor: &mut Cursor) -> Result<ParamKind> {
 fn parse_field(cursor: &mut Cursor) -> Result<Field> {
     let name = cursor.name()?;
     cursor.expect(":")?;
-    let ty = cursor.choice()?;
+    let (ty, is_pointer) = (cursor.choice()?, cursor.eat("pointer"));
     cursor.expect("at")?;
-    Ok(Field { name, ty, offset: cursor.integer()? })
+    Ok(Field { name, ty, is_pointer, offset: cursor.integer()? })
 }
 
 fn print_variable(variable: &Variable) -> String {
