@@ -8,6 +8,8 @@ use ron::extensions::Extensions;
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned};
 
+const QUOTE: &str = "put it in double quotes";
+
 /// Parses a file whose `version` field must be at most `newest`.
 pub fn parse<T: DeserializeOwned>(path: &str, source: &str, newest: u32) -> Result<T, Diagnostic> {
     #[derive(Deserialize)]
@@ -68,13 +70,28 @@ fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) 
             Diagnostic::invalid("expected fields in round brackets")
                 .help("write them as in `(version: 1, ...)`")
         }
+        ron::Error::InvalidValueForType { expected, found } if found == "a unit value" => {
+            Diagnostic::invalid(format!("expected {expected}")).help(QUOTE)
+        }
         other => {
             let mut message = other.to_string();
             message.get_mut(..1).map(str::make_ascii_lowercase).unwrap_or_default();
-            Diagnostic::invalid(message)
+            Diagnostic { help: advice(&other).map(Into::into), ..Diagnostic::invalid(message) }
         }
     };
     diagnostic.at(path, source, offset(span.start)..offset(span.end))
+}
+
+/// For the slips of those who know JSON, TOML or YAML better.
+fn advice(error: &ron::Error) -> Option<&'static str> {
+    Some(match error {
+        ron::Error::ExpectedString => QUOTE,
+        ron::Error::ExpectedInteger => "write a whole number, without quotes",
+        ron::Error::ExpectedMap => r#"write a map, as in `{ "name": 1, "other": "text" }`"#,
+        ron::Error::ExpectedIdentifier => "a field is `name: value`, and a choice is `Name(value)`",
+        ron::Error::ExpectedAttribute => "a comment starts with `//`",
+        _ => return None,
+    })
 }
 
 /// A number, boolean or string, as the text that the command line would spell it with.

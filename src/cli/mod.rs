@@ -9,6 +9,7 @@ mod run;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use lanesim_isa::{Diagnostic, DiagnosticKind};
 
@@ -69,7 +70,11 @@ impl Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let printed = Cli::parse().command.execute().and_then(|(text, status)| print(&text).map(|()| status));
+    let printed = Cli::try_parse()
+        .unwrap_or_else(|error| advised(error).exit())
+        .command
+        .execute()
+        .and_then(|(text, status)| print(&text).map(|()| status));
     let status = printed.unwrap_or_else(|error| {
         // If standard error is closed too, there is nobody to tell.
         let _ = writeln!(anstream::stderr(), "{}", harmless(&error).render(true));
@@ -79,6 +84,16 @@ pub fn main() -> ExitCode {
         }
     });
     ExitCode::from(status as u8)
+}
+
+/// clap's own tip for an unknown flag is to pass it after `--`, which never helps here.
+fn advised(mut error: clap::Error) -> clap::Error {
+    error.remove(ContextKind::Suggested);
+    if error.kind() == ErrorKind::InvalidSubcommand && error.get(ContextKind::SuggestedSubcommand).is_none() {
+        let tip = "to simulate a kernel, write 'lanesim run INPUT'".into();
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+    }
+    error
 }
 
 fn print(text: &str) -> Result<()> {

@@ -196,6 +196,8 @@ impl Value {
             text.split_once(':').map_or((text, None), |(head, rest)| (head.trim(), Some(rest.trim())));
         let scalar = |ty, text| Ok(Given::Scalar(ty, number::parse(ty, text, names)?));
         match (head.strip_suffix(']').and_then(|head| head.split_once('[')), rest, declared) {
+            (Some(("", values)), ..) => Err(Diagnostic::invalid("an array needs a type")
+                .help(format!("write f32[]:{values} for those values, or f32[{values}] for that shape"))),
             (Some((ty, shape)), fill, _) => {
                 generator::generate(number::element_type(ty.trim())?, shape, fill.unwrap_or("zero"), names)
                     .map(Given::Array)

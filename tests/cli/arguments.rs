@@ -45,6 +45,7 @@ fn a_bad_value_says_what_is_wrong_with_it() {
         "data=complex.npy",
         "data=numbers.txt",
         "data=float[4]",
+        "data=[1,2]",
         "data=f32[4]:randm",
         "data=f32[4]:1,2",
         "data=f32[]:iota",

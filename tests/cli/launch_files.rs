@@ -130,6 +130,12 @@ fn a_mistake_shows_its_line() {
         ("size", halving("grid: \"N / 4\",")),
         ("count", expecting("Values([1, 2])")),
         ("form", expecting("Value([1, 2])")),
+        ("formless", expecting("[1, 2]")),
+        ("key", halving("set: { banks: 8 },")),
+        ("map", halving("set: (banks: 8),")),
+        ("bare", halving("entry: scale,")),
+        ("quoted", halving("lanes: \"8\",")),
+        ("comment", format!("# Halves.\n{}", halving(""))),
         ("circle", expecting(r#"SameAs("round.ron")"#)),
         ("faulty", expecting(r#"SameAs("wrong.ron")"#)),
     ];

@@ -93,3 +93,11 @@ fn a_width_that_the_target_lacks_names_the_targets_that_have_it() {
         );
     }
 }
+
+#[test]
+fn a_tip_for_an_unknown_word_is_one_that_helps() {
+    let folder = Folder::new();
+    assert!(folder.transcript(2, ["scale.lane"]).contains("write 'lanesim run INPUT'"));
+    assert!(folder.transcript(2, ["run reduce --lane 8"]).contains("'--lanes'"));
+    assert!(!folder.transcript(2, ["run reduce --width 8"]).contains("tip"));
+}

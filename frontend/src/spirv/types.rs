@@ -72,8 +72,6 @@ pub struct Leaf {
     pub stored: Type,
     pub offset: u64,
     pub is_pointer: bool,
-    /// The bits of zero, or of a null pointer.
-    pub null: u64,
 }
 
 /// The scalar type that `op` declares, if it declares one.
@@ -106,11 +104,6 @@ pub fn space_of(class: StorageClass) -> Result<Space> {
         Generic => Ok(Space::Generic),
         _ => Err(unsupported(format!("the {class:?} storage class"))),
     }
-}
-
-/// Zero is a valid shared or private address, so their null pointer is all ones, as on AMD's GPUs.
-pub fn null_address(space: Space) -> u64 {
-    if space.address_bits() == Bits::B32 { Bits::B32.mask() } else { 0 }
 }
 
 impl Shape {
@@ -260,16 +253,13 @@ impl Part {
 
     /// Shows `visit` each scalar, with the types and indices that lead to it.
     pub fn visit(&self, path: &mut Vec<(Ty, u64)>, visit: &mut impl FnMut(Leaf, &[(Ty, u64)])) -> Result<()> {
-        let (ty, null) = match self.ty.kind {
+        let ty = match self.ty.kind {
             _ if self.ty.scalars == 0 => return Ok(()),
             _ if self.ty.scalars > Shape::MAX_SCALARS => {
                 return Err(unsupported(format!("values of over {} scalars", Shape::MAX_SCALARS)));
             }
-            Kind::Scalar(ty) => (ty, 0),
-            Kind::Pointer { class, .. } => {
-                let space = space_of(class)?;
-                (space.address_bits().unsigned(), null_address(space))
-            }
+            Kind::Scalar(ty) => ty,
+            Kind::Pointer { class, .. } => space_of(class)?.address_bits().unsigned(),
             _ => {
                 for (index, child) in
                     (0..self.ty.length()).filter_map(|index| Some((index, self.child(index)?)))
@@ -283,10 +273,7 @@ impl Part {
         };
         let room = Bits::from_count(self.ty.size as u32 * 8).filter(|&room| room != ty.bits());
         let is_pointer = matches!(self.ty.kind, Kind::Pointer { .. });
-        visit(
-            Leaf { ty, stored: room.map_or(ty, Bits::unsigned), offset: self.offset, is_pointer, null },
-            path,
-        );
+        visit(Leaf { ty, stored: room.map_or(ty, Bits::unsigned), offset: self.offset, is_pointer }, path);
         Ok(())
     }
 }

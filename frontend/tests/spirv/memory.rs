@@ -22,6 +22,25 @@ fn generic_and_null_pointers_know_their_space() {
 }
 
 #[test]
+fn zeroed_memory_holds_null_pointers() {
+    for kernel in both_levels("lists", "lists", &[]) {
+        let args = [Arg::zeros(8), Arg::Shared(4), Arg::scalar(5)];
+        assert_eq!(Launch::linear(1, 1, 1, args).run(&kernel).unwrap().read::<i32>(0), [10, 1]);
+    }
+}
+
+#[test]
+fn debug_records_name_arguments_and_arrays() {
+    for kernel in both_levels("lists", "lists", &[]) {
+        assert_eq!(
+            Vec::from_iter(kernel.params.items().map(|param| &param.name)),
+            ["sums", "tile", "length"]
+        );
+        assert!(kernel.variables.items().any(|variable| variable.name == "pool"));
+    }
+}
+
+#[test]
 fn structs_are_laid_out_and_copied_as_in_c() {
     let record = [-3, 0, 0, 0, 10, 20, 30, 0, 1 | 2 << 16, 4, 0, 0];
     let pack =

@@ -11,6 +11,7 @@ use crate::spirv::Id;
 
 /// Code from headers under these is charged to the line that called it, which the user wrote.
 const LIBRARY_FOLDERS: [&str; 3] = ["/include/sycl/", "/include/CL/", "/include/c++/"];
+const MAX_NAME_BYTES: usize = 256;
 
 struct File {
     path: String,
@@ -50,6 +51,12 @@ impl Lines {
     /// The line of the next instruction. Code without one of its own keeps the last.
     pub(super) fn site(&self) -> Option<Site> {
         self.line.filter(|site| !self.is_library(site.file)).or(self.caller)
+    }
+
+    /// The string `id`, if it could be a name. Many records may share one, so it must be short.
+    pub(super) fn name(&self, id: Id) -> Option<String> {
+        let bytes = self.strings.get(&id).filter(|bytes| (1..=MAX_NAME_BYTES).contains(&bytes.len()))?;
+        Some(String::from_utf8_lossy(bytes).into_owned())
     }
 
     pub(super) fn start_function(&mut self) {

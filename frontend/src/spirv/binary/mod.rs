@@ -3,6 +3,7 @@
 mod annotations;
 mod functions;
 mod lines;
+mod source_names;
 mod words;
 
 use rustc_hash::FxHashMap;
@@ -12,6 +13,7 @@ use super::{Id, Result, malformed, unsupported};
 pub use annotations::{Annotations, Subject};
 pub use functions::Function;
 use lines::Lines;
+use source_names::SourceNames;
 pub use words::{Instruction, Words, words};
 
 pub struct EntryPoint<'a> {
@@ -47,6 +49,7 @@ pub struct Outline<'a> {
     pub declarations: Vec<Instruction<'a>>,
     pub functions: FxHashMap<Id, Function<'a>>,
     pub lines: Lines,
+    pub source_names: SourceNames,
     modes: Vec<Words<'a>>,
 }
 
@@ -97,6 +100,9 @@ impl<'a> Outline<'a> {
         match self.libraries.get(&operands.at(2)?) {
             Some(library @ (Library::KernelDebug | Library::ShaderDebug)) => {
                 self.lines.take_record(library, operands);
+                if *library == Library::KernelDebug {
+                    self.source_names.take_record(&self.lines, operands);
+                }
                 Ok(true)
             }
             library => Ok(library == Some(&Library::NonSemantic)),

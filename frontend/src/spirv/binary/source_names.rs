@@ -28,7 +28,9 @@ impl SourceNames {
                 self.records.extend(lines.name(name).map(|name| (id, name)));
                 self.arguments.extend(number.first().map(|&number| ((scope, number), id)));
             }
-            (Some(Record::DebugDeclare), &[record, variable, ..]) => _ = self.variables.insert(variable, record),
+            (Some(Record::DebugDeclare), &[record, variable, ..]) => {
+                _ = self.variables.insert(variable, record)
+            }
             _ => {}
         }
     }

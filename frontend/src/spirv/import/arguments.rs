@@ -7,7 +7,7 @@ use super::Importer;
 use super::memory::Hints;
 use super::pointers::{Origin, Pointer};
 use super::values::Form;
-use crate::spirv::binary::{Function, Subject};
+use crate::spirv::binary::{Function, Instruction, Subject};
 use crate::spirv::types::{Kind, Part, Sequence, Ty};
 use crate::spirv::{Id, Result, unsupported};
 
@@ -56,14 +56,19 @@ impl Importer<'_> {
     pub(super) fn declare_arguments(&mut self, function: &Function) -> Result<()> {
         // The LLVM translator wraps a kernel in one whose parameters have no names.
         let call = function.instructions().next().filter(|first| first.is(Op::FunctionCall));
-        let wrapped = call.and_then(|call| self.module.functions.get(call.operands.get(2)?));
+        let passes_all = |call: &Instruction| {
+            call.operands.iter().skip(3).eq(function.parameters.iter().map(|own| &own.id))
+        };
+        let wrapped =
+            call.filter(passes_all).and_then(|call| self.module.functions.get(call.operands.get(2)?));
         let mut params = Vec::new();
         for (index, parameter) in function.parameters.iter().enumerate() {
             let inner = wrapped.and_then(|wrapped| wrapped.parameters.get(index));
             let name = [Some(parameter), inner]
                 .into_iter()
                 .find_map(|named| self.module.annotations.name(named?.id));
-            let name = name.unwrap_or_else(|| format!("arg{index}"));
+            let recorded = || self.module.source_names.argument(wrapped.unwrap_or(function).id, index);
+            let name = name.or_else(recorded).unwrap_or_else(|| format!("arg{index}"));
             let (name, kind) =
                 (name.trim_start_matches("_arg_").to_owned(), self.kind_of(&self.ty(parameter.ty)?)?);
             params.push(self.emit.builder().kernel.params.push(Param {

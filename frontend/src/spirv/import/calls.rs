@@ -24,7 +24,8 @@ impl<'a> Importer<'a> {
             self.module.functions.get(&id).ok_or_else(|| malformed(format!("%{id} is not a function")))?;
         if function.blocks.is_empty() {
             let message = format!("the module calls `{}` but does not define it", self.function_name(id));
-            return Err(Diagnostic::unsupported(message).help("link its definition into the module"));
+            let help = "link its definition into the module, or if it is `inline`, make it `static inline`";
+            return Err(Diagnostic::unsupported(message).help(help));
         }
         Ok(function)
     }

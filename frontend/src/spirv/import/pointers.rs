@@ -7,7 +7,7 @@ use super::values::Form;
 use super::{Expression, Importer};
 use crate::spirv::binary::{Subject, Words};
 use crate::spirv::emitter::{Like, Scalar};
-use crate::spirv::types::{Kind, Part, Ty, null_address, space_of};
+use crate::spirv::types::{Kind, Part, Ty, space_of};
 use crate::spirv::{Id, Result, malformed, unsupported};
 
 #[derive(Clone)]
@@ -125,7 +125,7 @@ impl Importer<'_> {
         }
         let generic = e.add(e.convert(address, Type::U64), address::window(pointer.space) as i64);
         Ok(match pointer.origin {
-            Origin::Unknown => e.select(e.ne(address, null_address(pointer.space) as i64), generic, 0),
+            Origin::Unknown => e.select(e.ne(address, 0), generic, 0),
             _ => generic,
         })
     }
@@ -249,7 +249,7 @@ impl Importer<'_> {
             _ => e.not(e.or(lies_in(Space::Shared), lies_in(Space::Private))),
         };
         let address = e.convert(generic, space.address_bits().unsigned());
-        Ok(e.select(matches, address, null_address(space) as i64).into())
+        Ok(e.select(matches, address, 0).into())
     }
 
     fn array_length(&self, expression: &Expression) -> Result<Scalar> {

@@ -63,7 +63,7 @@ impl Importer<'_> {
         match form {
             Form::Scalars(scalars) => self.spend(scalars.len()).map(|()| scalars.to_vec()),
             Form::Pointer(pointer) => Ok(vec![self.address_in(pointer, self.target(ty)?.0)?]),
-            Form::Null => filled(|leaf| Scalar::constant(leaf.ty, leaf.null)),
+            Form::Null => filled(|leaf| Scalar::constant(leaf.ty, 0)),
             Form::Undefined => filled(|leaf| Scalar::undefined(leaf.ty)),
         }
     }

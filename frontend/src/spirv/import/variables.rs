@@ -169,8 +169,9 @@ impl Importer<'_> {
             // OpenCL's program-scope variables start as zeros.
             None => (*space == Space::Global).then(Initial::default),
         };
+        let name = annotations.name(id).or_else(|| self.module.source_names.variable(id));
         Ok(Variable {
-            name: annotations.name(id).map_or_else(|| format!("variable{id}"), |name| names::variable(&name)),
+            name: name.map_or_else(|| format!("variable{id}"), |name| names::variable(&name)),
             space: *space,
             bytes: Some(Extent::Const(ty.size)),
             align: ty.align.max(stated) as u32,

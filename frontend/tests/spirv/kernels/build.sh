@@ -11,10 +11,12 @@ done
 glslc --target-env=vulkan1.0 -g image.comp -o image.lines.spv
 glslangValidator --quiet -V -gVS image.comp -o image.records.spv
 
-for name in groups memory; do
+for name in groups memory lists; do
+    debug=-gline-tables-only
+    if [ $name = lists ]; then debug="-g -fdebug-prefix-map=$(clang-15 -print-resource-dir)=clang"; fi
     for level in O0 O2; do
         clang-15 -c -emit-llvm -target spir64 -cl-std=CL2.0 -cl-no-stdinc -include opencl-c.h -$level \
-            -gline-tables-only -fdebug-compilation-dir=. $name.cl -o $name.bc
+            $debug -fdebug-compilation-dir=. $name.cl -o $name.bc
         llvm-spirv-15 --spirv-ext=+SPV_INTEL_subgroups $name.bc -o $name.$level.spv
         rm $name.bc
     done
