@@ -12,7 +12,9 @@
 
 mod interpreter;
 mod launch;
+mod programs;
 mod random;
 
 pub use launch::{Arg, Counts, Fault, FaultKind, Launch, Outcome};
+pub use programs::has_programs;
 pub use random::{Program, random, seeds};

@@ -9,6 +9,8 @@ use crate::program::Program;
 use crate::{Counters, Launch, Occupancy, Outcome, Progress, Settings, schedule, timing};
 
 const MAX_WORKGROUPS: u64 = u32::MAX as u64;
+/// The most host memory for the registers and private memory of a timed run's resident threads.
+const MAX_RESIDENT_GIB: u64 = 16;
 
 /// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
 pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnostic> {
@@ -27,14 +29,15 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
         budget: settings.budget,
     };
 
+    let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
     let (tally, end, timing) = if settings.timing {
+        check_footprint(&machine, capacity.min(settings.resident.map_or(u64::MAX, u64::from)))?;
         timing::run(machine, target, occupancy, settings)
     } else if settings.progress == Progress::Lobe && schedule::has_independent_workgroups(program) {
         let (tally, end) = schedule::run_in_parallel(machine, target, settings);
         (tally, end, None)
     } else {
         let mut profiler = Profiler::new(&machine, target);
-        let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
         let end = schedule::run_on_one_thread(&mut Executor::new(machine), settings, capacity, &mut profiler);
         (profiler.tally, end, None)
     };
@@ -42,6 +45,18 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
     let mut total = Counters::default();
     lines.values().for_each(|line| total += line);
     Ok(Outcome { end, findings, total, lines, occupancy, timing })
+}
+
+/// A timed run holds every workgroup that the target would.
+fn check_footprint(Machine { program, layout, .. }: &Machine, resident: u64) -> Result<(), Diagnostic> {
+    let threads = resident.min(program.shape.workgroups()) * u64::from(program.shape.threads());
+    let gib = (threads * (u64::from(layout.private_bytes()) + 4 * program.slots as u64)).div_ceil(1 << 30);
+    if gib <= MAX_RESIDENT_GIB {
+        return Ok(());
+    }
+    let message =
+        format!("timing this launch takes {gib} GiB of memory, and the limit is {MAX_RESIDENT_GIB}");
+    Err(Diagnostic::invalid(message).help("add --no-timing, or lower --resident"))
 }
 
 fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {

@@ -1,7 +1,6 @@
 //! Compiles the kernels with nvcc, and runs each build with and without timing.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,38 +13,29 @@ const BUILDS: [&[&str]; 2] = [&["-O3", "-lineinfo"], &["-G"]];
 
 type Builds = Vec<(String, Kernel)>;
 
-/// None where nvcc is missing.
 fn compile(file: &str) -> Builds {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cuda").join(file);
     let build = |flags: &[&str]| {
         let ptx = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{file}{}.ptx", flags[0]));
         let mut nvcc = Command::new("nvcc");
         nvcc.args(["-ptx", "-arch=sm_90", "-std=c++17"]).args(flags).arg(&source).arg("-o").arg(&ptx);
-        match nvcc.output() {
-            Err(error)
-                if error.kind() == ErrorKind::NotFound
-                    && std::env::var_os("LANESIM_REQUIRE_TOOLS").is_none() =>
-            {
-                eprintln!("skipped {file}: nvcc is not on the PATH");
-                None
-            }
-            output => {
-                let output = output.expect("nvcc should run");
-                assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-                Some((flags[0].to_owned(), Kernel::open(&ptx).unwrap()))
-            }
-        }
+        let output = nvcc.output().expect("nvcc should run");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        (flags[0].to_owned(), Kernel::open(&ptx).unwrap())
     };
-    BUILDS.into_iter().map_while(build).collect()
+    BUILDS.map(build).into()
 }
 
-/// A report for each way of building and running `entry`, with words that say which.
+/// A report for each way of building and running `entry`, with words that say which. None without nvcc.
 pub fn run(
     file: &'static str,
     entry: &str,
     with_arguments: impl Fn(Launch) -> Launch,
 ) -> Vec<(String, Report)> {
     static COMPILED: Mutex<BTreeMap<&str, Arc<OnceLock<Builds>>>> = Mutex::new(BTreeMap::new());
+    if !lanesim_oracle::has_programs(&["nvcc"]) {
+        return Vec::new();
+    }
     let builds = COMPILED.lock().unwrap().entry(file).or_default().clone();
     let mut reports = Vec::new();
     for (flag, kernel) in builds.get_or_init(|| compile(file)) {

@@ -4,10 +4,11 @@ use std::fs;
 
 use lanesim_frontend::Options;
 use lanesim_isa::{DiagnosticKind, Kernel, Language, Op, verify};
+use lanesim_oracle::has_programs;
 use lanesim_oracle::{Arg, Launch};
 use tempfile::TempDir;
 
-use crate::harness::{OPENCL_TOOLS, has, import, lines_of, pairs, refusal, run};
+use crate::harness::{OPENCL_TOOLS, import, lines_of, pairs, refusal, run};
 
 const GLSL: &str = "#version 450
 #extension GL_GOOGLE_include_directive : enable
@@ -75,14 +76,14 @@ fn check_compiler(compiler: &str, name: &str, text: &str, flags: &[&str]) -> Ker
 
 #[test]
 fn glsl_goes_through_either_compiler() {
-    for compiler in ["glslc", "glslangValidator"].into_iter().filter(|compiler| has(&[compiler])) {
+    for compiler in ["glslc", "glslangValidator"].into_iter().filter(|compiler| has_programs(&[compiler])) {
         assert_eq!(check_compiler(compiler, "a.glsl", GLSL, &[]).language, Language::Vulkan);
     }
 }
 
 #[test]
 fn opencl_goes_through_clang_at_any_level() {
-    if has(OPENCL_TOOLS) {
+    if has_programs(OPENCL_TOOLS) {
         let [optimised, plain] =
             [&[][..], &["-O0"]].map(|flags| check_compiler("clang-15", "a.cl", OPENCL, flags));
         assert_eq!(
@@ -95,7 +96,7 @@ fn opencl_goes_through_clang_at_any_level() {
 
 #[test]
 fn cuda_goes_through_nvcc() {
-    if has(&["nvcc"]) {
+    if has_programs(&["nvcc"]) {
         assert_eq!(check_compiler("nvcc", "a.cu", CUDA, &["-arch=sm_80"]).widths, [32]);
         let error = refusal(
             "a.cu",
@@ -145,7 +146,7 @@ fn opencl_with_inline_ptx_has_its_built_ins() {
         vstore4(row, get_global_linear_id(), out);
     }";
     let forms = ["\"shfl.idx.b32 %0, %1, %2, 31;\"", "\"shfl.sync.idx.b32 %0, %1, %2, 31, -1;\""];
-    for form in forms.into_iter().filter(|_| has(&["clang-15"])) {
+    for form in forms.into_iter().filter(|_| has_programs(&["clang-15"])) {
         let kernel =
             import("a.cl", text, &Options { defines: pairs(&[("SHUFFLE", form)]), ..Options::default() });
         let barriers = lines_of(&kernel, |op| matches!(op, Op::Barrier(_)));
@@ -177,7 +178,7 @@ fn the_built_ins_for_inline_ptx_agree_with_those_of_spirv() {
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         vstore2(vload2(1, p + 1), 0, q);
     }";
-    if has(OPENCL_TOOLS) {
+    if has_programs(OPENCL_TOOLS) {
         let [ptx, spirv] = ["asm(\"\")", ""].map(|statement| {
             let kernel = import(
                 "a.cl",
@@ -199,7 +200,7 @@ fn intels_later_built_ins_are_declared() {
         sub_group_barrier(CLK_LOCAL_MEM_FENCE);
         data[get_local_id(0)] = tile[4 + get_local_id(0)];
     }";
-    if has(OPENCL_TOOLS) {
+    if has_programs(OPENCL_TOOLS) {
         let data = [[0, 1, 2, 3], [4, 5, 6, 7]].map(i32::from_le_bytes);
         assert_eq!(
             run(import("a.cl", text, &Options::default()), 4, 4, &data)[0].to_le_bytes(),
@@ -216,7 +217,7 @@ fn what_the_translator_cannot_take_optimised_is_compiled_plainly() {
         for (uint i = 0; i < n; i++) sum += i;
         data[0] = sum;
     }";
-    if has(OPENCL_TOOLS) {
+    if has_programs(OPENCL_TOOLS) {
         assert_eq!(run(import("a.cl", text, &Options::default()), 1, 1, &[10]), [45]);
     }
 }

@@ -1,23 +1,12 @@
 //! Loads source text, and runs it in the plain interpreter.
 
 use std::path::Path;
-use std::process::Command;
 
 use lanesim_frontend::{Module, Options, load};
 use lanesim_isa::{Diagnostic, Kernel, Op, verify};
 use lanesim_oracle::{Arg, Launch};
 
 pub const OPENCL_TOOLS: &[&str] = &["clang-15", "llvm-spirv-15"];
-
-/// Whether a test that needs these programs can go on.
-pub fn has(programs: &[&str]) -> bool {
-    let missing = programs.iter().find(|program| Command::new(program).arg("--version").output().is_err());
-    if let Some(program) = missing {
-        assert!(std::env::var_os("LANESIM_REQUIRE_TOOLS").is_none(), "{program} is not on PATH");
-        eprintln!("skipped: {program} is not on PATH");
-    }
-    missing.is_none()
-}
 
 pub fn pairs(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect()

@@ -2,8 +2,9 @@
 
 use lanesim_frontend::Options;
 use lanesim_isa::{Kernel, Type, text};
+use lanesim_oracle::has_programs;
 
-use crate::harness::{OPENCL_TOOLS, entry, has, import, parse};
+use crate::harness::{OPENCL_TOOLS, entry, import, parse};
 
 const QUERIES: [&str; 5] = ["lane", "lane_count", "subgroup_size", "subgroup_id", "subgroup_count"];
 const ENDINGS: [&str; 3] = ["converged", "intel", "members"];
@@ -74,7 +75,7 @@ fn glsl() {
     let extensions = ["vote", "ballot", "shuffle", "shuffle_relative", "quad", "arithmetic", "clustered"];
     let extensions =
         extensions.map(|name| format!("#extension GL_KHR_shader_subgroup_{name} : enable\n")).concat();
-    for Row { source, ir, .. } in if has(&["glslc"]) { rows("GLSL") } else { Vec::new() } {
+    for Row { source, ir, .. } in if has_programs(&["glslc"]) { rows("GLSL") } else { Vec::new() } {
         let buffer = "layout(binding = 0) buffer B { uint p[]; };";
         let text = format!("#version 450\n{extensions}{buffer} void main() {}", c_body(&source));
         assert_eq!(operations(&import("a.comp", &text, &Options::default())), [ir], "{source}");
@@ -86,7 +87,7 @@ fn opencl_and_intel() {
     let kernel = |name: &str, call: &str| {
         format!("kernel void {name}(global uint *p) {}", c_body(call).replace("uint(", "("))
     };
-    if has(OPENCL_TOOLS) {
+    if has_programs(OPENCL_TOOLS) {
         check_file("OpenCL", "a.cl", kernel);
         check_file("Intel", "a.cl", kernel);
     }
@@ -94,7 +95,7 @@ fn opencl_and_intel() {
 
 #[test]
 fn cuda() {
-    if has(&["nvcc"]) {
+    if has_programs(&["nvcc"]) {
         check_file("CUDA", "a.cu", |name, call| {
             format!("typedef unsigned uint; __global__ void {name}(uint *p) {}", c_body(call))
         });

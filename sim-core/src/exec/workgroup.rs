@@ -103,9 +103,10 @@ impl Workgroup {
 }
 
 fn zero(words: &mut Vec<u32>, count: usize) {
-    match words.len() == count {
+    const MOST_REUSED: usize = 1 << 16;
+    match words.len() == count && count <= MOST_REUSED {
         true => words.fill(0),
-        // Fresh zeros cost nothing until they are touched.
+        // Fresh zeros cost nothing until they are touched, and most of a large stack never is.
         false => *words = vec![0; count],
     }
 }
