@@ -160,11 +160,17 @@ impl Slots {
             let aliases = param.aliases.iter().filter(|alias| !alias.ends_with(&format!("_param_{index}")));
             let aliases = listed(aliases, "or");
             let also = (!aliases.is_empty()).then(|| format!("; also called {aliases}"));
-            let unused = if self.optional[index] { "; unused" } else { "" };
+            let remark = match &param.kind {
+                _ if self.optional[index] => "; unused".into(),
+                ParamKind::Block { fields, .. } if fields.is_empty() => {
+                    format!("; its parts are {}+OFFSET", self.address(index))
+                }
+                _ => String::new(),
+            };
             rows.push([
                 self.address(index),
                 param.name.clone(),
-                describe(&param.kind) + &also.unwrap_or_default() + unused,
+                describe(&param.kind) + &also.unwrap_or_default() + &remark,
             ]);
             let (shown, rest) = self.fields(index).split_at(self.fields(index).len().min(most_fields));
             let row = |field @ Field { name, offset, .. }: &Field| {

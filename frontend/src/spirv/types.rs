@@ -19,6 +19,8 @@ pub struct Shape {
     pub align: u64,
     /// How many scalars a value of this type is.
     pub scalars: u64,
+    /// The high bits of its scalar type that an integer of an odd width leaves unused.
+    pub spare_bits: u32,
     depth: u32,
 }
 
@@ -115,7 +117,16 @@ impl Shape {
     /// A type without parts.
     pub fn simple(id: Id, kind: Kind, size: u64) -> Ty {
         let scalars = u64::from(!matches!(kind, Kind::Void));
-        Rc::new(Shape { id, kind, size, align: size.max(1), scalars, depth: 0 })
+        Rc::new(Shape { id, kind, size, align: size.max(1), scalars, spare_bits: 0, depth: 0 })
+    }
+
+    /// An integer whose `width` no scalar type has.
+    pub fn odd_integer(id: Id, width: u32) -> Option<Ty> {
+        let room = Bits::from_count(width.checked_next_power_of_two()?.max(8))?;
+        let (kind, size, spare_bits) =
+            (Kind::Scalar(room.unsigned()), room.bytes().into(), room.count() - width);
+        let shape = Shape { id, kind, size, align: size, scalars: 1, spare_bits, depth: 0 };
+        (width > 0 && spare_bits > 0).then(|| Rc::new(shape))
     }
 
     pub fn sequence(id: Id, of: Sequence, element: Ty, length: u64, stride: Option<u64>) -> Result<Ty> {
@@ -132,14 +143,23 @@ impl Shape {
         let size = stride.saturating_mul(if is_vector { length.next_power_of_two() } else { length });
         let align = if is_vector { size } else { element.align };
         let (scalars, depth) = (element.scalars.saturating_mul(length), element.depth + 1);
-        Shape { id, kind: Kind::Sequence { of, element, length, stride }, size, align, scalars, depth }
-            .checked()
+        let spare_bits = if is_vector { element.spare_bits } else { 0 };
+        Shape {
+            id,
+            kind: Kind::Sequence { of, element, length, stride },
+            size,
+            align,
+            scalars,
+            spare_bits,
+            depth,
+        }
+        .checked()
     }
 
     pub fn structure(id: Id, members: Vec<Part>, size: u64, align: u64) -> Result<Ty> {
         let scalars = members.iter().fold(0, |sum: u64, member| sum.saturating_add(member.ty.scalars));
         let depth = members.iter().map(|member| member.ty.depth + 1).max().unwrap_or(1);
-        Shape { id, kind: Kind::Struct(members), size, align, scalars, depth }.checked()
+        Shape { id, kind: Kind::Struct(members), size, align, scalars, spare_bits: 0, depth }.checked()
     }
 
     fn checked(self) -> Result<Ty> {

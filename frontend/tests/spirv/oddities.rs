@@ -86,3 +86,30 @@ fn code_from_sycl_headers_is_charged_to_its_caller() {
         stores.map(|store| (kernel.files[store.site.file].path.as_str(), store.site.line)).collect();
     assert_eq!(sites, [("app.cpp", 7), ("app.cpp", 8)]);
 }
+
+#[test]
+fn an_integer_of_24_bits_wraps_has_a_sign_and_takes_three_bytes() {
+    let compute = |op: Op, a: u32| {
+        let mut module = Assembler::default();
+        let (entry, odd) = (module.id(), module.declare(Op::TypeInt, None, &[24, 0]));
+        let four = module.declare(Op::Constant, Some(odd), &[4]);
+        module.function(entry, &[odd], |module, pointers| {
+            let a = module.value(Op::Load, odd, pointers);
+            let result = module.value(op, odd, &[a, four]);
+            let half = module.declare(Op::Constant, Some(odd), &[2]);
+            let halved = module.value(Op::UDiv, odd, &[result, half]);
+            module.statement(Op::Store, &[pointers[0], halved]);
+        });
+        run(&module, entry, &[0x5500_0000 | a])[0]
+    };
+    for (op, a, result) in [
+        (Op::IAdd, 0xff_fffe, 2),
+        (Op::ISub, 2, 0xff_fffe),
+        (Op::ShiftLeftLogical, 0x12_3456, 0x23_4560),
+        (Op::ShiftRightLogical, 0x80_0000, 0x08_0000),
+        (Op::ShiftRightArithmetic, 0x80_0000, 0xf8_0000),
+        (Op::SDiv, 0xff_fff8, 0xff_fffe),
+    ] {
+        assert_eq!(compute(op, a), 0x5500_0000 | (result / 2), "{op:?}");
+    }
+}

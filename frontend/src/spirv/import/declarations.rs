@@ -29,6 +29,11 @@ impl<'a> Importer<'a> {
     }
 
     fn declare_type(&self, op: Op, id: Id, args: Words) -> Result<Ty> {
+        if op == Op::TypeInt
+            && let Some(ty) = Shape::odd_integer(id, args.at(0)?)
+        {
+            return Ok(ty);
+        }
         if let Some(scalar) = types::scalar(op, args) {
             let ty = scalar?;
             let size = if ty == Type::Bool && !self.entry.is_kernel { 4 } else { ty.bytes() };

@@ -121,6 +121,9 @@ impl Importer<'_> {
         if let Origin::Builtin(builtin) = pointer.origin {
             return self.load_builtin(builtin, pointer);
         }
+        if pointer.object.ty.spare_bits > 0 {
+            return self.load_odd(pointer, hints);
+        }
         let (e, mut scalars) = (self.emit, Scalars::new());
         for run in self.runs(pointer, hints)? {
             let accesses = self.accesses(pointer, &run, hints)?.into_iter();
@@ -142,6 +145,9 @@ impl Importer<'_> {
         }
         if scalars.len() as u64 != pointer.object.ty.scalars || matches!(pointer.origin, Origin::Builtin(_)) {
             return Err(malformed("a store does not fit its pointer"));
+        }
+        if pointer.object.ty.spare_bits > 0 {
+            return self.store_odd(pointer, scalars, hints);
         }
         let e = self.emit;
         for run in self.runs(pointer, hints)? {

@@ -15,6 +15,7 @@ mod declarations;
 mod extended;
 mod interface;
 mod memory;
+mod odd_integers;
 mod pointers;
 mod subgroup;
 mod values;
@@ -180,7 +181,7 @@ impl<'a> Importer<'a> {
 
     fn evaluate(&self, expression: &Expression, families: &[Family<'a>]) -> Result<Form> {
         let mut found = families.iter().filter_map(|family| family(self, expression).transpose());
-        found.next().unwrap_or_else(|| Err(refusal(expression.op)))
+        self.trim(expression, found.next().unwrap_or_else(|| Err(refusal(expression.op)))?)
     }
 
     fn check_fit(&self, op: Op) -> Result<()> {
@@ -201,7 +202,7 @@ impl<'a> Importer<'a> {
         if !ids.iter().all(|id| self.values.contains_key(id)) {
             return Ok(None);
         }
-        let args = self.arguments(&ids)?;
+        let args = ids.iter().map(|&id| self.operand(expression.op, id)).collect::<Result<Vec<_>>>()?;
         let annotations = &self.module.annotations;
         let conversion = Conversion {
             rounding: annotations.number(expression.id, Decoration::FPRoundingMode).map(rounding),
