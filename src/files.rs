@@ -59,7 +59,7 @@ pub(crate) fn failure(verb: &str, path: &Path, error: &io::Error) -> Diagnostic 
     }
 }
 
-/// Fails if [`write`] would. It leaves nothing behind, so an interrupted run does not either.
+/// Fails if [`write()`] would. It leaves nothing behind, so an interrupted run does not either.
 pub(crate) fn check_writable(path: &Path) -> Result<()> {
     draft(path).map(drop).map_err(|error| failure("write", path, &error))
 }

@@ -10,7 +10,7 @@ use crate::Place;
 pub struct Finding {
     pub place: Place,
     pub breach: Breach,
-    /// Lanes, over the whole launch.
+    /// Faulty accesses or stuck workgroups, over the whole launch.
     pub count: u64,
 }
 

@@ -1,6 +1,6 @@
 //! Internal to lanesim, with no stable API: the executor, the timing model and the counters.
 //!
-//! [`simulate`] decodes a kernel (`program`) and lays out its `memory`. Then `schedule` or `timing`
+//! [`simulate()`] decodes a kernel (`program`) and lays out its `memory`. Then `schedule` or `timing`
 //! picks the warps that the one executor (`exec`) steps, while `counters` watches.
 
 mod counters;

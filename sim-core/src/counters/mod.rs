@@ -13,7 +13,7 @@ use traffic::{Meter, Traffic};
 use crate::exec::{Active, Machine, Observer, Touch};
 use crate::memory::Memory;
 use crate::program::{Code, Pc, Program};
-use crate::{Breach, Counters, Direction, Finding, Place};
+use crate::{Counters, Direction, Finding, Place};
 
 /// The sums of some workgroups. Adding them up gives the same whatever the order.
 pub struct Tally {
@@ -128,7 +128,7 @@ impl Observer for Profiler<'_> {
         self.count(touch);
     }
 
-    fn breached(&mut self, place: Place, breach: Breach) {
-        self.tally.record(Finding { place, breach, count: 1 });
+    fn breached(&mut self, finding: Finding) {
+        self.tally.record(finding);
     }
 }

@@ -16,8 +16,46 @@ pub struct Located {
     scalar: bool,
     /// The threads that go to each memory. Nearly always there is one.
     pub groups: Vec<(Memory, Mask)>,
-    /// The threads whose access was refused.
-    pub faults: Vec<(usize, Breach)>,
+    pub faults: Vec<Fault>,
+}
+
+/// Threads whose access was refused for one reason.
+pub struct Fault {
+    pub first_thread: usize,
+    /// The first thread's.
+    pub breach: Breach,
+    pub threads: u64,
+}
+
+/// Why one thread's access was refused. It is cheap to make, as a runaway loop makes millions.
+#[derive(Clone, Copy)]
+struct Refusal<'a> {
+    misaligned: bool,
+    address: u64,
+    /// The nearest region, and the distance from its start.
+    near: Option<(&'a Region, i64)>,
+}
+
+impl Refusal<'_> {
+    fn reason(&self) -> (bool, Option<*const Region>) {
+        (self.misaligned, self.near.map(|(region, _)| std::ptr::from_ref(region)))
+    }
+
+    fn breach(&self, &Request { access, direction, .. }: &Request) -> Breach {
+        let within = self.near.map(|(region, offset)| region.location(offset));
+        let bad = BadAccess {
+            direction,
+            space: access.space,
+            bytes: access.bytes(),
+            address: self.address,
+            within,
+        };
+        if self.misaligned {
+            Breach::Misaligned { access: bad, align: access.align.into() }
+        } else {
+            Breach::OutOfBounds(bad)
+        }
+    }
 }
 
 /// One load, store or atomic of a batch.
@@ -47,6 +85,7 @@ impl Located {
         let Request { file, address, .. } = request;
         self.scalar = file.source(address.low).is_scalar() && file.source(address.high).is_scalar();
         let mut left = active.mask;
+        let mut last_reason = None;
         while let Some(thread) = left.first() {
             match request.check(thread) {
                 Ok((memory, _, _, offset)) if self.scalar => {
@@ -61,8 +100,16 @@ impl Located {
                         None => self.groups.push((memory, inside)),
                     }
                 }
-                Err(breach) => {
-                    self.faults.push((thread, *breach));
+                Err(refusal) => {
+                    let is_repeat = last_reason.replace(refusal.reason()) == Some(refusal.reason());
+                    match self.faults.last_mut().filter(|_| is_repeat) {
+                        Some(fault) => fault.threads += 1,
+                        None => self.faults.push(Fault {
+                            first_thread: thread,
+                            breach: refusal.breach(request),
+                            threads: 1,
+                        }),
+                    }
                     left.remove(thread);
                 }
             }
@@ -106,23 +153,17 @@ impl Located {
 impl Request<'_> {
     /// One thread's memory and region, the region's first address, and the offset in the memory.
     #[inline]
-    fn check(&self, thread: usize) -> Result<(Memory, &Region, u64, u32), Box<Breach>> {
-        let Self { access, direction, .. } = *self;
+    fn check(&self, thread: usize) -> Result<(Memory, &Region, u64, u32), Refusal<'_>> {
+        let access = self.access;
         let address = self.file.get(self.address, thread).wrapping_add_signed(access.offset.into());
         let address = address & access.space.address_bits().mask();
-        let bad =
-            |within| BadAccess { direction, space: access.space, bytes: access.bytes(), address, within };
-        let Some((memory, region, start)) = self.layout.resolve(access.space, address) else {
-            return Err(Breach::OutOfBounds(bad(None)).into());
-        };
+        let nowhere = Refusal { misaligned: false, address, near: None };
+        let (memory, region, start) = self.layout.resolve(access.space, address).ok_or(nowhere)?;
         let relative = address.wrapping_sub(start) as i64;
-        let bad = || bad(Some(region.location(relative)));
-        if relative < 0 || relative + i64::from(access.bytes()) > region.bytes.into() {
-            Err(Breach::OutOfBounds(bad()).into())
-        } else if address & (u64::from(access.align) - 1) != 0 {
-            Err(Breach::Misaligned { access: bad(), align: access.align.into() }.into())
-        } else {
-            Ok((memory, region, start, region.offset + relative as u32))
+        let inside = relative >= 0 && relative + i64::from(access.bytes()) <= region.bytes.into();
+        match inside && address & (u64::from(access.align) - 1) == 0 {
+            true => Ok((memory, region, start, region.offset + relative as u32)),
+            false => Err(Refusal { misaligned: inside, address, near: Some((region, relative)) }),
         }
     }
 }

@@ -10,8 +10,8 @@ use super::paths::State;
 use super::registers::File;
 use super::workgroup::Batch;
 use super::{Executor, Flow, Mask, Observer, Workgroup};
-use crate::Breach;
 use crate::program::{Code, Op, Pc};
+use crate::{Breach, Finding};
 
 /// The lanes that `thread` names at `op`.
 pub(super) fn members(file: &File, op: &Op, thread: usize) -> LaneMask {
@@ -112,7 +112,8 @@ impl<'a> Executor<'a> {
                 State::AwaitingMembers => Breach::DivergentCollective,
                 State::AtBarrier(_) | State::Ready => Breach::DivergentBarrier,
             };
-            observer.breached(self.place(workgroup, index, path.pc, &path.mask), breach);
+            let place = self.place(workgroup, index, path.pc, &path.mask);
+            observer.breached(Finding { place, breach, count: 1 });
         }
         workgroup.live_batches = 0;
     }

@@ -6,7 +6,7 @@ use super::mask::Active;
 use super::registers::Source;
 use crate::memory::Memory;
 use crate::program::Pc;
-use crate::{Breach, Direction, Place};
+use crate::{Direction, Finding};
 
 /// The part of a load, store or atomic that went to one memory.
 pub struct Touch<'a> {
@@ -25,7 +25,7 @@ pub trait Observer {
     /// After a branch at which the lanes of `warps` warps parted.
     fn diverged(&mut self, pc: Pc, warps: u32);
     fn touched(&mut self, touch: &Touch);
-    fn breached(&mut self, place: Place, breach: Breach);
+    fn breached(&mut self, finding: Finding);
 }
 
 /// Sees nothing.
@@ -33,5 +33,5 @@ impl Observer for () {
     fn executed(&mut self, _: Pc, _: &Active) {}
     fn diverged(&mut self, _: Pc, _: u32) {}
     fn touched(&mut self, _: &Touch) {}
-    fn breached(&mut self, _: Place, _: Breach) {}
+    fn breached(&mut self, _: Finding) {}
 }

@@ -8,14 +8,14 @@ use lanesim_isa::semantics::atomic_update;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Atomic, Sync};
 
-use super::addressing::{Located, Request};
+use super::addressing::{Fault, Located, Request};
 use super::mask::CHUNK;
 use super::registers::{Chunk, File, Source, Writers};
 use super::{Flow, Machine, Observer, Touch, Who};
-use crate::Direction;
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc};
 use crate::simd::dispatch;
+use crate::{Direction, Finding};
 
 /// A workgroup's own memories.
 pub(super) struct Memories<'a> {
@@ -57,10 +57,13 @@ impl Transfer<'_> {
         let in_parts = located.groups.len() != 1 || !located.faults.is_empty();
         if in_parts {
             op.results.iter().for_each(|&result| file.fill(result, writers, 0));
-            located
-                .faults
-                .drain(..)
-                .for_each(|(thread, breach)| observer.breached(who.place(op.site, thread), breach));
+            for Fault { first_thread, breach, threads } in located.faults.drain(..) {
+                observer.breached(Finding {
+                    place: who.place(op.site, first_thread),
+                    breach,
+                    count: threads,
+                });
+            }
         }
         let mut flow = Flow::Continue;
         for (memory, threads) in &located.groups {

@@ -10,7 +10,7 @@ use crate::counters::{Profiler, sectors};
 use crate::exec::{Active, Observer, Touch};
 use crate::memory::Memory;
 use crate::program::Pc;
-use crate::{Activity, Breach, Direction, Place};
+use crate::{Activity, Direction, Finding};
 
 pub struct LoadStoreUnit {
     /// The cycle from which it can take the next instruction.
@@ -162,7 +162,7 @@ impl Observer for Issue<'_, '_> {
         self.completes = self.completes.filter(|earlier| earlier.0 > completes.0).or(Some(completes));
     }
 
-    fn breached(&mut self, place: Place, breach: Breach) {
-        self.shared.profiler.breached(place, breach);
+    fn breached(&mut self, finding: Finding) {
+        self.shared.profiler.breached(finding);
     }
 }
