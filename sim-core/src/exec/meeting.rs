@@ -75,8 +75,7 @@ impl<'a> Executor<'a> {
             ops[lane] = op;
             waiting |= 1 << lane;
         }
-        let file =
-            File { registers: &batch.registers, constants: &self.constants, level: self.machine.level };
+        let file = self.constants.beside(&batch.registers);
         let wish = |lane: usize| match ops[lane].code {
             Code::Lanes(kind) => Some((kind, members(&file, ops[lane], lane))),
             _ => None,

@@ -26,11 +26,11 @@ pub use mask::{Active, CHUNK, Mask, Warps};
 pub use observer::{Observer, Touch};
 use paths::Context;
 pub use registers::Chunk;
-use registers::{ChunkCell, File, Registers, Writers};
+use registers::{Constants, File, Registers, Writers};
 pub use workgroup::{Batching, Workgroup};
 
 use crate::memory::{GlobalMemory, Layout};
-use crate::program::{Code, Op, Pc, Program};
+use crate::program::{Code, Destination, Op, Pc, Program};
 use crate::{End, Place};
 
 /// What all of a launch's executors share.
@@ -65,10 +65,10 @@ pub struct Executor<'a> {
     pub machine: Machine<'a>,
     /// The time that a kernel reads, in a timed run.
     pub cycle: Option<u64>,
-    constants: Box<[ChunkCell]>,
+    constants: Constants,
     located: addressing::Located,
     lanes: lanes::Scratch,
-    sides: Vec<(crate::program::Destination, Mask)>,
+    sides: Vec<(Destination, Mask)>,
 }
 
 impl<'a> Executor<'a> {
@@ -77,12 +77,7 @@ impl<'a> Executor<'a> {
         Self {
             machine,
             cycle: None,
-            constants: machine
-                .program
-                .constants
-                .iter()
-                .map(|&word| ChunkCell::new(Chunk::splat(word)))
-                .collect(),
+            constants: Constants::new(&machine.program.constants, machine.level),
             located: addressing::Located::new(shape),
             lanes: lanes::Scratch::new(shape),
             sides: Vec::new(),
@@ -100,7 +95,7 @@ impl<'a> Executor<'a> {
 
     #[inline(always)]
     fn file<'b>(&'b self, registers: &'b Registers) -> File<'b> {
-        File { registers, constants: &self.constants, level: self.machine.level }
+        self.constants.beside(registers)
     }
 
     /// Runs the next operation of batch `index`, if it has one.
@@ -112,7 +107,7 @@ impl<'a> Executor<'a> {
         // An unguarded ALU operation is most of all work, so it goes first and straight through.
         if let (Code::Alu(_, run), None) = (&op.code, op.guard) {
             let active = &batch.paths.active;
-            run(&self.file(&batch.registers), op, Writers { active, masked: !(active.whole | op.scratch) });
+            run(&self.file(&batch.registers), op, Writers::of(op, active));
             count(op, pc, active, &mut workgroup.instructions, observer);
             batch.paths.pc = Some(pc + 1);
             return Flow::Continue;
@@ -150,14 +145,11 @@ impl<'a> Executor<'a> {
         let batch = &mut workgroup.batches[index];
         batch.polled |= op.polls;
         batch.paths.pc = Some(pc + 1);
-        let (batch, file) = (
-            &*batch,
-            File { registers: &batch.registers, constants: &self.constants, level: self.machine.level },
-        );
+        let batch = &*batch;
+        let file = self.constants.beside(&batch.registers);
 
         let passed;
-        let mut writers =
-            Writers { active: &batch.paths.active, masked: !(batch.paths.active.whole | op.scratch) };
+        let mut writers = Writers::of(op, &batch.paths.active);
         if let Some((condition, when)) = op.guard {
             let mask = file.where_equal(condition, when.into(), writers.active);
             if mask.is_empty() {
@@ -183,11 +175,8 @@ impl<'a> Executor<'a> {
             Code::Load(_) | Code::Store(_) | Code::Atomic(_) => {
                 let memories = transfer::Memories::new(&mut workgroup.shared, &mut workgroup.private);
                 let who = Who { shape, workgroup: workgroup.id, first_thread: batch.first_thread };
-                return transfer::Transfer { machine: &self.machine, memories, file, op, pc, who }.run(
-                    writers,
-                    &mut self.located,
-                    observer,
-                );
+                let transfer = transfer::Transfer { machine: &self.machine, memories, file, op, pc, who };
+                return transfer.run(writers, &mut self.located, observer);
             }
             &Code::Barrier(barrier) => {
                 let arrivals = writers.active.clone();

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, mask32x16, u32x16};
 
 use super::mask::{Active, CHUNK, Mask};
-use crate::program::{Operand, Reg};
+use crate::program::{Op, Operand, Reg};
 use crate::simd::dispatch;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,10 +59,6 @@ impl Chunk {
 pub struct ChunkCell(Cell<[u32; CHUNK]>);
 
 impl ChunkCell {
-    pub fn new(chunk: Chunk) -> Self {
-        Self(Cell::new(chunk.0))
-    }
-
     #[inline(always)]
     pub fn get(&self) -> Chunk {
         Chunk(self.0.get())
@@ -163,11 +159,36 @@ pub struct Writers<'a> {
     pub masked: bool,
 }
 
+impl<'a> Writers<'a> {
+    /// For the results of `op`, when all of `active` run it.
+    #[inline(always)]
+    pub fn of(op: &Op, active: &'a Active) -> Self {
+        Self { active, masked: !(active.whole | op.scratch) }
+    }
+}
+
+/// A program's constants, as scalars that every batch on a host thread reads.
+pub struct Constants {
+    chunks: Box<[ChunkCell]>,
+    level: Level,
+}
+
+impl Constants {
+    pub fn new(words: &[u32], level: Level) -> Self {
+        Self { chunks: words.iter().map(|&word| ChunkCell(Cell::new([word; CHUNK]))).collect(), level }
+    }
+
+    #[inline(always)]
+    pub fn beside<'a>(&'a self, registers: &'a Registers) -> File<'a> {
+        File { registers, constants: &self.chunks, level: self.level }
+    }
+}
+
 /// All that an operation can read and write.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
-    pub registers: &'a Registers,
-    pub constants: &'a [ChunkCell],
+    registers: &'a Registers,
+    constants: &'a [ChunkCell],
     pub level: Level,
 }
 

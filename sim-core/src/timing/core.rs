@@ -9,7 +9,7 @@ use super::memory::Moment;
 use super::scheduler::{NEVER, Scheduler, WarpId};
 use super::scoreboard::{Scoreboard, Wait};
 use crate::exec::{Batching, Executor, Flow, Workgroup};
-use crate::program::{Code, Pc};
+use crate::program::{Code, Op, Pc};
 use crate::{Activity, End};
 
 /// What every core works with.
@@ -127,31 +127,17 @@ impl Core {
         }
         chip.issued += 1;
 
-        let (mut done, activity) =
-            issue.completes.unwrap_or((now + u64::from(cost.latency_cycles), cost.wait));
-        let mut pipe_free = now + u64::from(cost.pipe_cycles);
+        let (done, activity) = issue.completes.unwrap_or((now + u64::from(cost.latency_cycles), cost.wait));
+        // A scheduler holds an instruction for the load-store unit until that can take it.
+        let held =
+            if matches!(cost.pipe, Pipe::Shuffle | Pipe::Memory) { queued_until.max(now) } else { now };
+        self.schedulers[scheduler].issue(cost, held);
+        let mut result = Wait::new(done, pc, activity);
         if cost.pipe == Pipe::Shuffle {
-            done += self.unit.use_banks(now, cost.instructions) + 1 - now - u64::from(cost.instructions);
+            self.unit.use_banks(now, cost.instructions);
+            result.until += held - now;
         }
-        if matches!(cost.pipe, Pipe::Shuffle | Pipe::Memory) {
-            // A scheduler holds its instruction until the load-store unit can take it.
-            pipe_free = pipe_free.max(queued_until);
-        }
-        self.schedulers[scheduler].issue(cost.pipe, cost.instructions, pipe_free, cost.pipe_cycles);
-        warp.scoreboard.results(op, Wait::new(done, pc, activity));
-
-        let target = chip.shared.target;
-        let resumes = match op.code {
-            Code::Control(_) => Wait::new(done, pc, Activity::Branch),
-            Code::Barrier(_) => {
-                warp.last_barrier = pc;
-                Wait::new(now + u64::from(target.barrier.latency_cycles), pc, Activity::Barrier)
-            }
-            Code::Fence(Scope::Device) => {
-                Wait::new(now + u64::from(target.memory.l2.latency_cycles), pc, Activity::Memory)
-            }
-            _ => Wait::default(),
-        };
+        let resumes = warp.complete(op, result, now, chip.shared.target);
         self.prepare(chip, id, resumes)?;
         if cost.pipe == Pipe::Branch || self.residents[usize::from(id.slot)].running == 0 {
             self.settle(chip, id.slot, now)?;
@@ -209,6 +195,22 @@ impl Core {
 }
 
 impl Warp {
+    /// Notes when the `result` of `op` comes, and gives the wait before any further instruction.
+    #[inline(always)]
+    fn complete(&mut self, op: &Op, result: Wait, now: u64, target: &Target) -> Wait {
+        self.scoreboard.results(op, result);
+        let after = |cycles: u32, activity| Wait { until: now + u64::from(cycles), activity, ..result };
+        match op.code {
+            Code::Control(_) => result,
+            Code::Barrier(_) => {
+                self.last_barrier = result.pc as Pc;
+                after(target.barrier.latency_cycles, Activity::Barrier)
+            }
+            Code::Fence(Scope::Device) => after(target.memory.l2.latency_cycles, Activity::Memory),
+            _ => Wait::default(),
+        }
+    }
+
     /// Charges its cycles up to `now` to what it waited for, and the next ones to the issue of `pc`.
     #[inline(always)]
     fn charge(&mut self, chip: &mut Chip, pc: Pc, now: u64, instructions: u32) {

@@ -3,6 +3,8 @@
 use lanesim_configs::Pipe;
 use strum::EnumCount;
 
+use super::costs::Cost;
+
 pub const NEVER: u64 = u64::MAX;
 /// Enough for the most warps that a target may give a core.
 const INDEX_BITS: u32 = 13;
@@ -74,13 +76,15 @@ impl Scheduler {
         self.choose();
     }
 
-    /// Issues the next warp's instruction. Follow it with [`Self::set_ready`] for that warp.
+    /// Issues the next warp's instruction, which keeps its pipe until `held` at least.
+    ///
+    /// Follow it with [`Self::set_ready`] for that warp.
     #[inline(always)]
-    pub fn issue(&mut self, pipe: Pipe, instructions: u32, pipe_free: u64, pipe_cycles: u32) {
+    pub fn issue(&mut self, Cost { pipe, instructions, pipe_cycles, .. }: Cost, held: u64) {
         let (now, entry) = self.next;
         self.last = entry;
         self.free = now + u64::from(instructions);
-        self.pipes_free[pipe as usize] = pipe_free;
+        self.pipes_free[pipe as usize] = held.max(now + u64::from(pipe_cycles));
         self.issue_cycles += u64::from(instructions);
         self.pipe_cycles[pipe as usize] += u64::from(pipe_cycles);
     }
