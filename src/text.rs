@@ -1,6 +1,7 @@
 //! Text for a terminal: safe to print, and within its width.
 
 use clap::builder::styling::{AnsiColor, Style};
+pub(crate) use lanesim_isa::listed;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub(crate) const COLUMNS: usize = 80;
@@ -118,15 +119,6 @@ pub(crate) fn percent(share: f64) -> String {
         value if value > 0.0 && value < 0.5 => "<1%".into(),
         value if value < 100.0 => format!("{:.0}%", value.min(99.0)),
         _ => "100%".into(),
-    }
-}
-
-/// As in `a, b or c`.
-pub(crate) fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    match &items[..] {
-        [rest @ .., last] if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
-        _ => items.concat(),
     }
 }
 

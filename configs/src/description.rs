@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lanesim_isa::{Diagnostic, MAX_LANES};
+use lanesim_isa::{Diagnostic, MAX_LANES, listed};
 use serde::Deserialize;
 use strum::Display;
 
@@ -141,12 +141,10 @@ impl Description {
 
     /// Its widths for a message, as in `8, 16 or 32`.
     pub fn widths_text(&self) -> String {
-        match &self.widths[..] {
-            all if all.len() == MAX_LANES as usize => format!("1 to {MAX_LANES}"),
-            [rest @ .., last] if !rest.is_empty() => {
-                format!("{} or {last}", rest.iter().map(u32::to_string).collect::<Vec<_>>().join(", "))
-            }
-            _ => self.default_width.to_string(),
+        if self.widths.len() == MAX_LANES as usize {
+            format!("1 to {MAX_LANES}")
+        } else {
+            listed(&self.widths, "or")
         }
     }
 

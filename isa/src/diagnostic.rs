@@ -74,6 +74,15 @@ impl Diagnostic {
         self
     }
 
+    /// Shows `line` as the one that it points at, underlined from its indent to its end.
+    pub fn quoting(mut self, line: Option<&str>) -> Self {
+        if let Some(excerpt) = &mut self.excerpt {
+            let underlined = |line: &str| (line.to_owned(), line.len() - line.trim_start().len()..line.len());
+            excerpt.text = line.map(str::trim_end).map(underlined);
+        }
+        self
+    }
+
     /// The message in rustc's layout, with or without terminal colours.
     pub fn render(&self, colour: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
@@ -113,4 +122,13 @@ pub fn closest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
         .filter(|(distance, _)| *distance <= name.len().div_ceil(3) && *distance < name.len())
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
+}
+
+/// As in `a, b or c`.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match &items[..] {
+        [rest @ .., last] if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
 }

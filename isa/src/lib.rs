@@ -16,7 +16,7 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Call, Recursion, Routine, Var, Variables};
-pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest};
+pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest, listed};
 pub use ids::{Id, IdVec};
 pub use ir::*;
 pub use op::*;

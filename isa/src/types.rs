@@ -2,6 +2,8 @@
 
 use strum::{Display, EnumString, VariantArray};
 
+use crate::semantics::float;
+
 /// The size of a value. It is held in a `u64` whose other bits are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -149,6 +151,11 @@ impl Type {
     #[inline(always)]
     pub const fn integer(self, value: u64) -> i128 {
         if self.is_signed() { self.bits().sign_extend(value) as i128 } else { value as i128 }
+    }
+
+    /// The number that any scalar's bits stand for, rounded if it is a large integer.
+    pub fn real(self, bits: u64) -> f64 {
+        if self.is_float() { float::to_f64(self, bits) } else { self.integer(bits) as f64 }
     }
 
     /// The least and the greatest number of an integer type.

@@ -95,11 +95,6 @@ pub(crate) fn count(text: &str, names: &Names) -> Result<u64> {
     parse(Type::U64, text, names)
 }
 
-/// The number that `bits` stand for, rounded if it is a large integer.
-pub(crate) fn to_f64(ty: Type, bits: u64) -> f64 {
-    if ty.is_float() { float::to_f64(ty, bits) } else { ty.integer(bits) as f64 }
-}
-
 /// The shortest text that reads back as `bits`.
 pub(crate) fn format(ty: Type, bits: u64) -> String {
     match ty {

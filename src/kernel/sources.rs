@@ -59,11 +59,7 @@ impl Sources {
         if site.line == 0 {
             return diagnostic;
         }
-        let mut diagnostic = diagnostic.at_line(self.path(site), site.line);
-        if let (Some(excerpt), Some(line)) = (&mut diagnostic.excerpt, self.line(site)) {
-            excerpt.text = Some((line.to_owned(), line.len() - line.trim_start().len()..line.len()));
-        }
-        diagnostic
+        diagnostic.at_line(self.path(site), site.line).quoting(self.line(site))
     }
 
     /// Looks where the input says, and then beside it, since it may have been compiled elsewhere.

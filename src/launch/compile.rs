@@ -136,9 +136,8 @@ impl Launch {
     }
 
     fn constants(&self, declared: &[Constant], lanes: u32) -> Constants {
-        let values = declared
-            .iter()
-            .map(|constant| (constant.name.clone(), number::to_f64(constant.ty, constant.value)));
+        let values =
+            declared.iter().map(|constant| (constant.name.clone(), constant.ty.real(constant.value)));
         let mut constants = Constants(values.chain([("lanes".to_owned(), lanes.into())]).collect());
         for (name, value) in &self.defines {
             let known = constants.0.iter().any(|(known, _)| *known == name.text);

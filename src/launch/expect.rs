@@ -239,7 +239,7 @@ impl Reference {
         }
         if layout.ty.is_float() && ty != layout.ty {
             let mut rounded = Array::zeros(layout.ty, vec![count])?;
-            rounded.fill(|index| float::from_f64(layout.ty, number::to_f64(ty, self.values.get(index))));
+            rounded.fill(|index| float::from_f64(layout.ty, ty.real(self.values.get(index))));
             self.values = rounded;
         }
         Ok(self)
@@ -265,7 +265,7 @@ impl Prepared {
             if !actual_type.is_float() && !expected_type.is_float() {
                 return actual_type.integer(got) == expected_type.integer(wanted);
             }
-            let (got, wanted) = (number::to_f64(actual_type, got), number::to_f64(expected_type, wanted));
+            let (got, wanted) = (actual_type.real(got), expected_type.real(wanted));
             let allowed = self.tolerance.absolute + self.tolerance.relative * wanted.abs();
             got == wanted
                 || got.is_nan() && wanted.is_nan()

@@ -72,10 +72,9 @@ impl Compiled {
         if let Some(excerpt) = &mut error.excerpt
             && let Some((path, text)) = self.find(&excerpt.path)
         {
-            let line = text.lines().nth(excerpt.line.saturating_sub(1) as usize).map(str::trim_end);
-            excerpt.text =
-                line.map(|line| (line.to_owned(), line.len() - line.trim_start().len()..line.len()));
+            let line = text.lines().nth(excerpt.line.saturating_sub(1) as usize);
             excerpt.path = path;
+            return error.quoting(line);
         }
         error
     }

@@ -37,7 +37,8 @@ impl<'a> Overrides<'a> {
             choices.iter().any(|(key, _)| *key == constant.name || key.parse().ok() == constant.spec_id)
         };
         let chosen = declared().zip(&constants).filter(|(_, constant)| is_chosen(constant));
-        let chosen = chosen.map(|(declared, constant)| (key(declared), number(constant))).collect();
+        let chosen =
+            chosen.map(|(declared, constant)| (key(declared), constant.ty.real(constant.value))).collect();
         Ok(Self { source, constants, chosen })
     }
 
@@ -122,13 +123,5 @@ fn present_value(module: &Module, declared: &Override, ty: Type) -> Option<u64> 
         Expression::Literal(Literal::F16(number)) => Some(number.to_bits().into()),
         Expression::Literal(Literal::F32(number)) => Some(float::from_f64(ty, number.into())),
         _ => None,
-    }
-}
-
-fn number(&Constant { ty, value, .. }: &Constant) -> f64 {
-    match ty {
-        Type::I32 => (value as i32).into(),
-        _ if ty.is_float() => float::to_f64(ty, value),
-        _ => value as f64,
     }
 }

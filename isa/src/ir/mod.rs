@@ -92,18 +92,13 @@ impl Kernel {
         self.blocks.items().flat_map(|block| &block.insts)
     }
 
-    /// Points `diagnostic` at `site`.
+    /// Points `diagnostic` at `site`, unless it already points somewhere.
     pub fn locate(&self, diagnostic: Diagnostic, site: Site) -> Diagnostic {
-        let Some(file) = self.files.get(site.file).filter(|_| site.line > 0) else { return diagnostic };
-        let source = file.text.as_deref().unwrap_or_default();
-        let mut lines = source.split_inclusive('\n');
-        let start: usize = lines.by_ref().take(site.line as usize - 1).map(str::len).sum();
-        match lines.next() {
-            Some(line) => {
-                let indent = line.len() - line.trim_start().len();
-                diagnostic.at(&file.path, source, start + indent..start + line.trim_end().len())
-            }
-            None => diagnostic.at_line(&file.path, site.line),
-        }
+        let Some(file) = self.files.get(site.file).filter(|_| site.line > 0 && diagnostic.excerpt.is_none())
+        else {
+            return diagnostic;
+        };
+        let line = file.text.as_deref().and_then(|text| text.lines().nth(site.line as usize - 1));
+        diagnostic.at_line(&file.path, site.line).quoting(line)
     }
 }
