@@ -7,8 +7,9 @@ use lanesim_isa::{Diagnostic, MAX_LANES, listed};
 use serde::Deserialize;
 use strum::Display;
 
-use crate::Target;
+use crate::instructions::{InstructionFile, Origin};
 use crate::ron_file::{self, Text};
+use crate::{InstructionSet, Subgroup, Target};
 
 const VERSION: u32 = 1;
 const BUILT_IN: [(&str, &str); 2] =
@@ -31,7 +32,7 @@ pub fn built_in(name: &str) -> Result<Description, Diagnostic> {
 }
 
 /// Where a parameter's value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Provenance {
     /// By a micro-benchmark on the hardware.
@@ -40,8 +41,10 @@ pub enum Provenance {
     Documented,
     /// By a third party.
     Published,
+    /// Or taken from the target that this one extends.
     Estimated,
     /// By the user, or as a design's choice.
+    #[default]
     Set,
 }
 
@@ -51,7 +54,7 @@ pub struct Setting {
     pub value: String,
     pub provenance: Provenance,
     /// The path and text of the file that gave it.
-    file: Option<Arc<(String, String)>>,
+    file: Option<Origin>,
 }
 
 /// A machine whose width is still to be chosen.
@@ -62,9 +65,11 @@ pub struct Description {
     /// The widths that it can run at, in rising order.
     pub widths: Vec<u32>,
     pub default_width: u32,
+    pub subgroup: Subgroup,
     pub validation: Option<String>,
     pub settings: BTreeMap<String, Setting>,
-    source: Arc<(String, String)>,
+    pub instructions: InstructionSet,
+    source: Origin,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +84,7 @@ struct File {
     /// An empty list means every width.
     lanes: Option<Vec<u32>>,
     default_lanes: Option<u32>,
+    subgroup: Option<String>,
     validation: Option<String>,
     #[serde(default)]
     measured: BTreeMap<String, Text>,
@@ -90,6 +96,11 @@ struct File {
     estimated: BTreeMap<String, Text>,
     #[serde(default)]
     set: BTreeMap<String, Text>,
+    /// Inherited instructions that it does without.
+    #[serde(default)]
+    remove: Vec<String>,
+    #[serde(default)]
+    instructions: Vec<InstructionFile>,
 }
 
 impl Description {
@@ -98,6 +109,11 @@ impl Description {
         let at = |diagnostic, text: &str| ron_file::point_at(diagnostic, path, source, text);
         let base = file.extends.as_deref().map(built_in).transpose().map_err(|error| at(error, "extends"))?;
         let (widths, default_width) = widths(&file, base.as_ref()).map_err(|error| at(error, "lanes"))?;
+
+        let subgroup =
+            file.subgroup.as_deref().map(str::parse).transpose().map_err(|error| at(error, "subgroup:"))?;
+        let subgroup = subgroup.or(base.as_ref().map(|base| base.subgroup)).unwrap_or_default();
+        subgroup.check(default_width).map_err(|error| at(error, "subgroup:"))?;
 
         let origin = Arc::new((path.to_owned(), source.to_owned()));
         let mut own = BTreeMap::new();
@@ -119,10 +135,23 @@ impl Description {
                 }
             }
         }
-        let mut settings = base.map(|base| base.settings).unwrap_or_default();
+        let (mut settings, mut instructions) =
+            base.map(|base| (base.settings, base.instructions)).unwrap_or_default();
+        instructions.extend(&file.remove, file.instructions, &origin)?;
+        settings.values_mut().for_each(|inherited| inherited.provenance = Provenance::Estimated);
         settings.append(&mut own);
         let File { name, summary, validation, .. } = file;
-        let description = Self { name, summary, widths, default_width, validation, settings, source: origin };
+        let description = Self {
+            name,
+            summary,
+            widths,
+            default_width,
+            subgroup,
+            validation,
+            settings,
+            instructions,
+            source: origin,
+        };
         description.at_width(default_width)?;
         Ok(description)
     }
@@ -155,19 +184,25 @@ impl Description {
                 Diagnostic::invalid(message).help(format!("`generic` has any width from 1 to {MAX_LANES}"))
             );
         }
+        self.subgroup.check(lanes)?;
         let mut target = Target {
             name: self.name.clone(),
             validation: self.validation.clone(),
             lanes,
+            subgroup: self.subgroup,
             ..Target::default()
         };
         let mut fields: BTreeMap<_, _> = target.fields().into_iter().collect();
+        let mut instructions = self.instructions.clone();
         for (key, setting) in &self.settings {
             let stored = match fields.remove(key) {
                 Some(mut field) => field.set(&setting.value, lanes).map_err(|help| {
                     Diagnostic::invalid(format!("`{key}` cannot be `{}`", setting.value)).help(help)
                 }),
-                None => Err(unknown_key(key)),
+                None => match key.strip_prefix("instructions.") {
+                    Some(key) => instructions.set(key, &setting.value),
+                    None => Err(unknown_key(key)),
+                },
             };
             stored.map_err(|error| match setting.file.as_deref() {
                 Some((path, source)) => ron_file::point_at(error, path, source, &format!("\"{key}\"")),
@@ -180,6 +215,7 @@ impl Description {
                 .at_line(&self.source.0, 1)
                 .help("add `extends: \"generic\"` to start from a whole machine"));
         }
+        target.instructions = instructions.at_width(&target)?;
         Ok(target)
     }
 }

@@ -1,21 +1,102 @@
-//! Arithmetic in target and launch files, as in `"4 * lanes"` or `"ceil_div(COUNT, BLOCK)"`.
+//! Arithmetic in target and launch files, as in `"4 * lanes"` or `"lane % 16 >= by ? lane - by : none"`.
 
-type Function = (&'static str, fn(f64, f64) -> f64);
+type Apply = fn(f64, f64) -> f64;
 
-const FUNCTIONS: [Function; 3] = [("ceil_div", |a, b| (a / b).ceil()), ("min", f64::min), ("max", f64::max)];
+macro_rules! bitwise {
+    ($($op:tt)+) => {
+        |a, b| if a.fract() == 0.0 && b.fract() == 0.0 { (a as i64 $($op)+ b as i64) as f64 } else { f64::NAN }
+    };
+}
+
+/// From the loosest to the tightest, as in Rust. A symbol comes before those that it starts with.
+const OPERATORS: [(&str, u8, Apply); 16] = [
+    ("<<", 4, |a, b| a * b.exp2()),
+    (">>", 4, |a, b| (a / b.exp2()).floor()),
+    ("==", 0, |a, b| (a == b).into()),
+    ("!=", 0, |a, b| (a != b).into()),
+    ("<=", 0, |a, b| (a <= b).into()),
+    (">=", 0, |a, b| (a >= b).into()),
+    ("<", 0, |a, b| (a < b).into()),
+    (">", 0, |a, b| (a > b).into()),
+    ("|", 1, bitwise!(|)),
+    ("^", 2, bitwise!(^)),
+    ("&", 3, bitwise!(&)),
+    ("+", 5, |a, b| a + b),
+    ("-", 5, |a, b| a - b),
+    ("*", 6, |a, b| a * b),
+    ("/", 6, |a, b| a / b),
+    ("%", 6, f64::rem_euclid),
+];
+
+/// Each with the number of its arguments.
+const FUNCTIONS: [(&str, usize, Apply); 6] = [
+    ("ceil_div", 2, |a, b| (a / b).ceil()),
+    ("floor_div", 2, |a, b| (a / b).floor()),
+    ("min", 2, f64::min),
+    ("max", 2, f64::max),
+    ("count_ones", 1, |a, _| (a as u64).count_ones().into()),
+    ("reverse_bits", 2, |a, bits| {
+        (a as u32).reverse_bits().unbounded_shr(32u32.saturating_sub(bits as u32)).into()
+    }),
+];
 const MAX_DEPTH: usize = 32;
+const MAX_OPERATORS: usize = 256;
 
-/// Evaluates numbers, `names`, `+ - * / %`, `<<`, brackets, `ceil_div`, `min` and `max`.
+/// Numbers and names, with Rust's operators, `~`, `a ? b : c`, brackets and a few functions.
 ///
 /// Division is exact, so a caller that needs a whole number can refuse what would have been cut.
-pub fn evaluate(text: &str, names: &[(&str, f64)]) -> Result<f64, String> {
-    let mut parser = Parser { rest: text, names, depth: 0 };
-    let value = parser.binary(0)?;
-    match parser.rest.trim() {
-        "" if value.is_finite() => Ok(value),
-        "" => Err(format!("`{text}` has no finite value")),
-        rest => Err(format!("unexpected `{rest}` in `{text}`")),
+#[derive(Clone, Debug)]
+pub struct Expression {
+    text: String,
+    root: Node,
+}
+
+#[derive(Clone, Debug)]
+enum Node {
+    Number(f64),
+    /// By its position among the names.
+    Name(usize),
+    Apply(Apply, Box<[Node; 2]>),
+    Choice(Box<[Node; 3]>),
+}
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
     }
+}
+
+impl Expression {
+    pub fn parse(text: &str, names: &[&str]) -> Result<Self, String> {
+        let mut parser = Parser { rest: text, names, depth: 0, operators: 0 };
+        let root = parser.choice()?;
+        match parser.rest.trim() {
+            "" => Ok(Self { text: text.to_owned(), root }),
+            rest => Err(format!("unexpected `{rest}` in `{text}`")),
+        }
+    }
+
+    /// Its value, given one for each of the names that it was parsed with. It need not be finite.
+    pub fn value(&self, values: &[f64]) -> f64 {
+        self.root.value(values)
+    }
+}
+
+impl Node {
+    fn value(&self, values: &[f64]) -> f64 {
+        match self {
+            Node::Number(number) => *number,
+            Node::Name(position) => values[*position],
+            Node::Apply(apply, args) => apply(args[0].value(values), args[1].value(values)),
+            Node::Choice(parts) => parts[if parts[0].value(values) != 0.0 { 1 } else { 2 }].value(values),
+        }
+    }
+}
+
+pub fn evaluate(text: &str, names: &[(&str, f64)]) -> Result<f64, String> {
+    let (names, values): (Vec<&str>, Vec<f64>) = names.iter().copied().unzip();
+    let value = Expression::parse(text, &names)?.value(&values);
+    if value.is_finite() { Ok(value) } else { Err(format!("`{text}` has no finite value")) }
 }
 
 /// [`evaluate`], for a whole number that is not negative.
@@ -29,36 +110,50 @@ pub fn evaluate_count(text: &str, names: &[(&str, f64)]) -> Result<u64, String> 
 
 struct Parser<'a> {
     rest: &'a str,
-    names: &'a [(&'a str, f64)],
+    names: &'a [&'a str],
     depth: usize,
+    operators: usize,
 }
 
 impl Parser<'_> {
-    fn binary(&mut self, level: usize) -> Result<f64, String> {
-        const LEVELS: [&[Function]; 3] = [
-            &[("<<", |a, b| a * b.exp2())],
-            &[("+", |a, b| a + b), ("-", |a, b| a - b)],
-            &[("*", |a, b| a * b), ("/", |a, b| a / b), ("%", |a, b| a % b)],
-        ];
-        let Some(operators) = LEVELS.get(level) else { return self.nested() };
-        let mut value = self.binary(level + 1)?;
-        while let Some((_, apply)) = operators.iter().find(|(symbol, _)| self.eat(symbol)) {
-            value = apply(value, self.binary(level + 1)?);
+    fn choice(&mut self) -> Result<Node, String> {
+        let condition = self.binary(0)?;
+        if !self.eat("?") {
+            return Ok(condition);
         }
-        Ok(value)
+        self.nested(|parser| Ok(Node::Choice([condition, parser.before(":")?, parser.choice()?].into())))
     }
 
-    fn nested(&mut self) -> Result<f64, String> {
+    /// Takes the operators of at least `level`.
+    fn binary(&mut self, level: u8) -> Result<Node, String> {
+        let mut left = self.nested(Self::atom)?;
+        while let Some(&(symbol, own, apply)) =
+            OPERATORS.iter().find(|(symbol, ..)| self.rest.trim_start().starts_with(symbol))
+            && own >= level
+        {
+            self.eat(symbol);
+            self.operators += 1;
+            if self.operators > MAX_OPERATORS {
+                return Err("the expression is too long".into());
+            }
+            left = Node::Apply(apply, [left, self.binary(own + 1)?].into());
+        }
+        Ok(left)
+    }
+
+    fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<Node, String>) -> Result<Node, String> {
         self.depth += 1;
-        let value =
-            if self.depth > MAX_DEPTH { Err("the expression nests too deeply".into()) } else { self.atom() };
+        let node =
+            if self.depth > MAX_DEPTH { Err("the expression nests too deeply".into()) } else { parse(self) };
         self.depth -= 1;
-        value
+        node
     }
 
-    fn atom(&mut self) -> Result<f64, String> {
-        if self.eat("-") {
-            return Ok(-self.nested()?);
+    fn atom(&mut self) -> Result<Node, String> {
+        for (symbol, from) in [("-", -0.0), ("~", -1.0)] {
+            if self.eat(symbol) {
+                return Ok(Node::Apply(|a, b| a - b, [Node::Number(from), self.nested(Self::atom)?].into()));
+            }
         }
         if self.eat("(") {
             return self.before(")");
@@ -72,24 +167,28 @@ impl Parser<'_> {
                 Some(hex) => u64::from_str_radix(hex, 16).ok().map(|value| value as f64),
                 None => digits.parse().ok(),
             };
-            return number.ok_or_else(|| format!("`{word}` is not a number"));
+            return number.map(Node::Number).ok_or_else(|| format!("`{word}` is not a number"));
         }
-        if let Some((_, apply)) = FUNCTIONS.iter().find(|(name, _)| *name == word && self.eat("(")) {
-            return Ok(apply(self.before(",")?, self.before(")")?));
+        if let Some(&(_, count, apply)) = FUNCTIONS.iter().find(|(name, ..)| *name == word && self.eat("(")) {
+            let args = if count == 1 {
+                [self.before(")")?, Node::Number(0.0)]
+            } else {
+                [self.before(",")?, self.before(")")?]
+            };
+            return Ok(Node::Apply(apply, args.into()));
         }
-        let known = || self.names.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        match self.names.iter().find(|(name, _)| *name == word) {
-            Some((_, value)) => Ok(*value),
+        match self.names.iter().position(|name| *name == word) {
+            Some(position) => Ok(Node::Name(position)),
             None if word.is_empty() => Err("expected a number or a name".into()),
             None if self.names.is_empty() => Err(format!("`{word}` is not a number")),
-            None => Err(format!("`{word}` is not a number or one of {}", known())),
+            None => Err(format!("`{word}` is not a number or one of {}", self.names.join(", "))),
         }
     }
 
     /// An expression, and the `symbol` that must follow it.
-    fn before(&mut self, symbol: &str) -> Result<f64, String> {
-        let value = self.binary(0)?;
-        self.eat(symbol).then_some(value).ok_or_else(|| format!("expected `{symbol}`"))
+    fn before(&mut self, symbol: &str) -> Result<Node, String> {
+        let node = self.choice()?;
+        self.eat(symbol).then_some(node).ok_or_else(|| format!("expected `{symbol}`"))
     }
 
     fn eat(&mut self, symbol: &str) -> bool {

@@ -5,8 +5,12 @@
 
 mod description;
 pub mod expression;
+mod instructions;
 pub mod ron_file;
+mod subgroup;
 mod target;
 
 pub use description::{Description, Provenance, Setting, built_in, built_in_names};
+pub use instructions::*;
+pub use subgroup::Subgroup;
 pub use target::*;

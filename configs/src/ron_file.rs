@@ -32,10 +32,24 @@ pub fn parse<T: DeserializeOwned>(path: &str, source: &str, newest: u32) -> Resu
 
 /// Points `diagnostic` at the first `text` in `source` that is not in a comment.
 pub fn point_at(diagnostic: Diagnostic, path: &str, source: &str, text: &str) -> Diagnostic {
-    let commented =
-        |start: usize| source[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"));
-    match source.match_indices(text).find(|&(start, _)| !commented(start)) {
-        Some((start, _)) => diagnostic.at(path, source, start..start + text.len()),
+    point_at_after(diagnostic, path, source, text, text)
+}
+
+/// As [`point_at`], but from the first `anchor` on, and at that if no `text` follows.
+pub(crate) fn point_at_after(
+    diagnostic: Diagnostic,
+    path: &str,
+    source: &str,
+    anchor: &str,
+    text: &str,
+) -> Diagnostic {
+    let is_code = |start: usize| !source[..start].rsplit('\n').next().is_some_and(|line| line.contains("//"));
+    let find = |text: &str, from: usize| {
+        let found = source.match_indices(text).find(|&(start, _)| start >= from && is_code(start));
+        found.map(|(start, _)| start..start + text.len())
+    };
+    match find(anchor, 0) {
+        Some(anchor) => diagnostic.at(path, source, find(text, anchor.start).unwrap_or(anchor)),
         None => diagnostic.at_line(path, 1),
     }
 }

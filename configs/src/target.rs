@@ -4,7 +4,7 @@ use std::ops::{Index, RangeInclusive};
 
 use strum::{Display, EnumCount, EnumString, VariantArray};
 
-use crate::expression;
+use crate::{Instruction, Subgroup, expression};
 
 /// A machine at one width. `docs/targets.md` says what each parameter means.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +14,7 @@ pub struct Target {
     pub validation: Option<String>,
     /// Lanes in lockstep.
     pub lanes: u32,
+    pub subgroup: Subgroup,
     pub reconvergence: Reconvergence,
     pub clock_mhz: u32,
     pub cores: Cores,
@@ -23,6 +24,7 @@ pub struct Target {
     pub barrier: BarrierCost,
     pub lds: Lds,
     pub memory: Memory,
+    pub instructions: Vec<Instruction>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray)]
@@ -40,6 +42,8 @@ pub enum Reconvergence {
 pub struct Cores {
     pub count: u32,
     pub schedulers: u32,
+    /// The least time between two instructions of one warp.
+    pub warp_issue_cycles: u32,
     pub warps: u32,
     pub workgroups: u32,
     /// 32-bit registers of one lane each.
@@ -55,7 +59,7 @@ pub struct Dispatch {
 }
 
 /// An execution unit, of which each scheduler has its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumCount, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumCount, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Pipe {
     Integer,
@@ -63,6 +67,8 @@ pub enum Pipe {
     Float,
     Double,
     Special,
+    /// Computes what is the same in all lanes, once for the warp.
+    Scalar,
     Branch,
     Vote,
     Reduce,
@@ -79,13 +85,25 @@ pub struct PipeCost {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pipes([PipeCost; Pipe::COUNT]);
+pub struct Pipes {
+    costs: [PipeCost; Pipe::COUNT],
+    /// Those that have no unit of their own, and take their turns at the float pipe's.
+    on_float: Vec<Pipe>,
+    pub has_scalar: bool,
+}
+
+impl Pipes {
+    /// The pipe that an instruction for `pipe` holds.
+    pub fn unit(&self, pipe: Pipe) -> Pipe {
+        if self.on_float.contains(&pipe) { Pipe::Float } else { pipe }
+    }
+}
 
 impl Index<Pipe> for Pipes {
     type Output = PipeCost;
 
     fn index(&self, pipe: Pipe) -> &PipeCost {
-        &self.0[pipe as usize]
+        &self.costs[pipe as usize]
     }
 }
 
@@ -143,6 +161,7 @@ pub(crate) enum Field<'a> {
     Cycles(&'a mut f64),
     Switch(&'a mut bool),
     Reconvergence(&'a mut Reconvergence),
+    Pipes(&'a mut Vec<Pipe>),
 }
 
 const MAX_CYCLES: u32 = 1_000_000;
@@ -159,6 +178,7 @@ impl Target {
             ("clock_mhz", rate(&mut self.clock_mhz)),
             ("cores.count", Count(&mut cores.count, 1..=4096)),
             ("cores.schedulers", Count(&mut cores.schedulers, 1..=64)),
+            ("cores.warp_issue_cycles", Count(&mut cores.warp_issue_cycles, 1..=256)),
             ("cores.warps", Count(&mut cores.warps, 1..=4096)),
             ("cores.workgroups", Count(&mut cores.workgroups, 1..=1024)),
             ("cores.registers", Count(&mut cores.registers, 1..=1 << 30)),
@@ -166,6 +186,8 @@ impl Target {
             ("cores.thread_registers", Count(&mut cores.thread_registers, 1..=4096)),
             ("dispatch.launch_cycles", Count(&mut dispatch.launch_cycles, 0..=MAX_CYCLES)),
             ("dispatch.workgroup_cycles", Cycles(&mut dispatch.workgroup_cycles)),
+            ("pipes.on_float", Field::Pipes(&mut self.pipes.on_float)),
+            ("pipes.has_scalar", Switch(&mut self.pipes.has_scalar)),
             ("sequences.integer_divide", Count(&mut sequences.integer_divide, 1..=1000)),
             ("sequences.float_divide", Count(&mut sequences.float_divide, 1..=1000)),
             ("sequences.math", Count(&mut sequences.math, 1..=1000)),
@@ -192,13 +214,18 @@ impl Target {
             ("dram.latency_cycles", cycles(&mut memory.dram_latency_cycles)),
             ("dram.bytes_per_cycle", rate(&mut memory.dram_bytes_per_cycle)),
         ];
-        let pipes = Pipe::VARIANTS.iter().zip(&mut self.pipes.0).flat_map(|(pipe, cost)| {
+        let pipes = Pipe::VARIANTS.iter().zip(&mut self.pipes.costs).flat_map(|(pipe, cost)| {
             [
                 (format!("pipes.{pipe}.latency_cycles"), cycles(&mut cost.latency_cycles)),
                 (format!("pipes.{pipe}.issue_cycles"), cycles(&mut cost.issue_cycles)),
             ]
         });
         fixed.into_iter().map(|(key, field)| (key.to_owned(), field)).chain(pipes).collect()
+    }
+
+    /// The largest size of a subgroup, as a kernel sees it.
+    pub fn subgroup_size(&self) -> u32 {
+        self.subgroup.size(self.lanes)
     }
 
     /// The keys of all parameters.
@@ -227,6 +254,10 @@ impl Field<'_> {
                 **field = cycles.ok_or_else(|| format!("it takes a number from 0 to {MAX_CYCLES}"))?;
             }
             Field::Switch(field) => **field = text.parse().map_err(|_| "it takes true or false")?,
+            Field::Pipes(field) => {
+                let pipes: Result<_, _> = text.split_whitespace().map(str::parse).collect();
+                **field = pipes.map_err(|_| "it takes names of pipes, as in \"integer multiply\"")?
+            }
             Field::Reconvergence(field) => {
                 **field = text.parse().map_err(|_| "it takes lockstep or independent")?
             }

@@ -4,8 +4,8 @@ use std::ops::Deref;
 
 use crate::analysis::{Cfg, Dominators};
 use crate::{
-    Bits, BlockId, Diagnostic, Extent, IdVec, Inst, Kernel, MAX_LANES, MAX_WORKGROUP_THREADS, Op, Operand,
-    ParamKind, Site, Space, Terminator, Transfer, Value, Variable,
+    Bits, BlockId, Class, Diagnostic, Extent, IdVec, Inst, Kernel, MAX_LANES, MAX_WORKGROUP_THREADS, Mode,
+    Op, Operand, ParamKind, Site, Space, Terminator, Transfer, Value, Variable,
 };
 
 /// A well-formed kernel: every block is reachable, and every use has the right size and is dominated
@@ -175,6 +175,12 @@ impl Uses<'_> {
             let narrow =
                 !self.kernel.widths.is_empty() && self.kernel.widths.iter().all(|&width| width <= 32);
             require!(narrow, "a member mask needs a kernel that requires at most 32 lanes");
+        }
+        if inst.mode == Mode::WholeWave {
+            let in_registers = inst.op.class() == Class::Pure
+                || matches!(inst.op, Op::Native(_))
+                || matches!(inst.op, Op::Lanes(op) if !op.members);
+            require!(in_registers, "whole-wave mode is for arithmetic and cross-lane instructions only");
         }
         let Some(guard) = &inst.guard else { return Ok(()) };
         self.check_operands(&[guard.condition], &[Bits::B1], at)?;

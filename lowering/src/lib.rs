@@ -6,7 +6,8 @@ mod analysis;
 mod passes;
 mod registers;
 
-use lanesim_isa::{Diagnostic, Kernel, MAX_LANES, Verified, verify};
+use lanesim_configs::Target;
+use lanesim_isa::{Diagnostic, Kernel, Verified, verify};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -16,8 +17,9 @@ pub struct Lowered {
     pub registers: u32,
 }
 
-/// Cleans `kernel` up as a driver would for subgroups of `lanes`.
-pub fn lower(kernel: &Verified, lanes: u32) -> Result<Lowered, Diagnostic> {
+/// Cleans `kernel` up as a driver would for `target`.
+pub fn lower(kernel: &Verified, target: &Target) -> Result<Lowered, Diagnostic> {
+    let lanes = target.lanes;
     check_width(kernel, lanes)?;
     let mut kernel = Kernel::clone(kernel);
     kernel.widths = vec![lanes];
@@ -27,9 +29,6 @@ pub fn lower(kernel: &Verified, lanes: u32) -> Result<Lowered, Diagnostic> {
 }
 
 fn check_width(kernel: &Kernel, lanes: u32) -> Result<(), Diagnostic> {
-    if !(1..=MAX_LANES).contains(&lanes) {
-        return Err(Diagnostic::invalid(format!("a subgroup has 1 to {MAX_LANES} lanes, not {lanes}")));
-    }
     if kernel.widths.is_empty() || kernel.widths.contains(&lanes) {
         return Ok(());
     }

@@ -50,7 +50,7 @@ impl Launch {
     /// `workgroups` of `threads` each along X, in subgroups of `lanes`.
     pub fn linear(workgroups: u32, threads: u32, lanes: u32, args: impl Into<Vec<Arg>>) -> Self {
         let (grid, block) = ([workgroups, 1, 1], [threads, 1, 1]);
-        Self::new(Shape { grid, block, lanes, dynamic_shared_bytes: 0 }, args)
+        Self::new(Shape::new(grid, block, lanes), args)
     }
 
     /// Writes the address of the buffer at position `pointee` into the one at `block`.

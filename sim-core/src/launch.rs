@@ -88,6 +88,7 @@ impl Default for Settings<'_> {
 impl Launch<'_> {
     pub fn shape(&self) -> Shape {
         let Self { grid, block, dynamic_shared_bytes, .. } = *self;
-        Shape { grid, block, lanes: self.target.lanes, dynamic_shared_bytes }
+        let (lanes, size) = (self.target.lanes, self.target.subgroup_size());
+        Shape { grid, block, lanes, padding: size.saturating_sub(lanes), dynamic_shared_bytes }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lanesim_configs::Pipe;
-use lanesim_isa::Site;
+use lanesim_isa::{CollectiveId, Site};
 use strum::{Display, EnumCount, VariantArray};
 
 use crate::{Finding, Occupancy};
@@ -16,9 +16,21 @@ pub struct Outcome {
     pub total: Counters,
     /// Only the lines that ran. They sum to `total`.
     pub lines: BTreeMap<Site, Counters>,
+    /// Only those that ran.
+    pub collectives: BTreeMap<CollectiveId, CollectiveCounts>,
     pub occupancy: Occupancy,
     /// `None` for an untimed run, and for one that did not finish.
     pub timing: Option<Timing>,
+}
+
+/// What the sequence for one cross-lane operation took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CollectiveCounts {
+    /// By warps.
+    pub runs: u64,
+    pub warp_instructions: u64,
+    /// The cycles that warps spent on its instructions and waiting for them. Zero in an untimed run.
+    pub warp_cycles: u64,
 }
 
 /// Unless a launch finished, its buffers hold nothing to rely on.

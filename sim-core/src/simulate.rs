@@ -1,6 +1,6 @@
 //! From a launch to its outcome.
 
-use lanesim_isa::{Diagnostic, MAX_WORKGROUP_THREADS};
+use lanesim_isa::{Action, Diagnostic, Inst, Kernel, MAX_WORKGROUP_THREADS, Native, Op};
 
 use crate::counters::Profiler;
 use crate::exec::{Executor, Machine};
@@ -41,10 +41,11 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
         let end = schedule::run_on_one_thread(&mut Executor::new(machine), settings, capacity, &mut profiler);
         (profiler.tally, end, None)
     };
+    let collectives = tally.collectives(program);
     let (lines, findings) = tally.into_lines(program);
     let mut total = Counters::default();
     lines.values().for_each(|line| total += line);
-    Ok(Outcome { end, findings, total, lines, occupancy, timing })
+    Ok(Outcome { end, findings, total, lines, collectives, occupancy, timing })
 }
 
 /// A timed run holds every workgroup that the target would.
@@ -57,6 +58,11 @@ fn check_footprint(Machine { program, layout, .. }: &Machine, resident: u64) -> 
     let message =
         format!("timing this launch takes {gib} GiB of memory, and the limit is {MAX_RESIDENT_GIB}");
     Err(Diagnostic::invalid(message).help("add --no-timing, or lower --resident"))
+}
+
+fn unbound<'a>(kernel: &'a Kernel, inst: &Inst) -> Option<&'a Native> {
+    let Op::Native(op) = inst.op else { return None };
+    Some(&kernel.natives[op.id]).filter(|native| matches!(native.action, Action::Unbound { .. }))
 }
 
 fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
@@ -85,7 +91,14 @@ fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
             "change --grid",
         );
     }
-    if !kernel.widths.is_empty() && !kernel.widths.contains(&shape.lanes) {
+    if let Some(native) = kernel.instructions().find_map(|inst| unbound(kernel, inst)) {
+        return refuse(
+            format!("`{}` has no meaning yet", native.call),
+            "lower the kernel for a target first",
+        );
+    }
+    let suits = |width: &u32| [shape.lanes, shape.subgroup_size()].contains(width);
+    if !kernel.widths.is_empty() && !kernel.widths.iter().any(suits) {
         return refuse(format!("`{name}` cannot run at {} lanes", shape.lanes), "change --lanes or --target");
     }
     if settings.resident == Some(0) {

@@ -81,7 +81,7 @@ impl Inspect {
     fn code(&self, launch: &Launch) -> Result<String> {
         let compiled = launch.compile()?;
         let kernel = match self.lowered {
-            true => lanesim_lowering::lower(&compiled.kernel, compiled.machine.lanes)?.kernel,
+            true => lanesim_lowering::lower(&compiled.kernel, &compiled.machine)?.kernel,
             false => compiled.kernel,
         };
         Ok(printable_lines(&lanesim_isa::text::print(&kernel)) + "\n")

@@ -40,7 +40,7 @@ impl Launch {
             expectations.push(self.prepare(expectation, param, layout, &names)?);
         }
 
-        let lowered = lower(&arguments::with_pointees(kernel, &slots)?, machine.lanes)?;
+        let lowered = lower(&arguments::with_pointees(kernel, &slots)?, &machine)?;
         let launch = sim::Launch {
             kernel: &lowered.kernel,
             target: &machine,

@@ -7,7 +7,7 @@ use lanesim_oracle::{Arg, Launch};
 use crate::harness::{Group, Row, WIDTHS, assert_rows, both_levels, inputs, rows};
 
 fn run(kernel: &Verified, inputs: &[i32], block: [u32; 3], lanes: u32) -> Vec<i32> {
-    let shape = Shape { grid: [1; 3], block, lanes, dynamic_shared_bytes: 0 };
+    let shape = Shape::new([1; 3], block, lanes);
     Launch::new(shape, [Arg::buffer(inputs), rows(inputs.len())]).run(kernel).unwrap().read(1)
 }
 

@@ -102,7 +102,7 @@ impl Builder {
         let sizes = op.signature(&self.kernel).unwrap_or_default().results;
         let results: SmallVec<_> = sizes.into_iter().map(|bits| self.kernel.values.push(bits)).collect();
         let operands = results.iter().map(|&value| Operand::Value(value)).collect();
-        let inst = Inst { op, args: args.into(), results, guard: guard.map(Box::new), site: self.site };
+        let inst = Inst { results, guard: guard.map(Box::new), ..Inst::new(op, args, &[], self.site) };
         self.kernel.blocks[self.current].insts.push(inst);
         self.size += 1;
         operands

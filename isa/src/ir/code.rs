@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{BlockId, Op, Site, Value};
+use crate::{BlockId, Class, CollectiveId, Op, Site, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
@@ -46,7 +46,21 @@ pub struct Inst {
     pub args: Operands,
     pub results: SmallVec<[Value; 2]>,
     pub guard: Option<Box<Guard>>,
+    pub mode: Mode,
+    /// The sequence that it is a step of.
+    pub collective: Option<CollectiveId>,
     pub site: Site,
+}
+
+/// The lanes that an instruction runs in, and the unit that runs it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Active,
+    /// In all of the hardware's lanes, even those that wait elsewhere, have exited or hold no thread.
+    WholeWave,
+    /// As `Active`, but once for the warp on its scalar unit. That changes only the cost.
+    Scalar,
 }
 
 /// Limits an instruction to the lanes in which `condition` equals `when`.
@@ -59,6 +73,17 @@ pub struct Guard {
 }
 
 impl Inst {
+    /// An instruction that all active lanes run.
+    pub fn new(op: impl Into<Op>, args: &[Operand], results: &[Value], site: Site) -> Self {
+        let (op, args, results) = (op.into(), args.into(), results.into());
+        Self { op, args, results, guard: None, mode: Mode::Active, collective: None, site }
+    }
+
+    /// Its operation's class, unless the lanes that it runs in pin it down further.
+    pub fn class(&self) -> Class {
+        if self.mode == Mode::WholeWave { Class::Convergent } else { self.op.class() }
+    }
+
     /// All that it reads, its guard included.
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
         let guard = self.guard.iter().flat_map(|guard| [&guard.condition].into_iter().chain(&guard.old));

@@ -9,7 +9,7 @@ pub use edit::{Replacements, resolve};
 pub use interface::*;
 use strum::{Display, EnumString, VariantArray};
 
-use crate::{Bits, Diagnostic, IdVec, define_id};
+use crate::{Bits, Diagnostic, IdVec, Native, define_id};
 
 define_id!(
     /// A value that is defined once, by an instruction or as a block's parameter.
@@ -19,6 +19,11 @@ define_id!(BlockId);
 define_id!(ParamId);
 define_id!(VariableId);
 define_id!(FileId);
+define_id!(NativeId);
+define_id!(
+    /// One of the source's cross-lane operations, which lowering has made into a sequence.
+    CollectiveId
+);
 
 impl BlockId {
     pub const ENTRY: BlockId = BlockId(0);
@@ -66,6 +71,7 @@ pub struct Kernel {
     pub widths: Vec<u32>,
     /// Never empty: file 0 is the input itself.
     pub files: IdVec<FileId, SourceFile>,
+    pub natives: IdVec<NativeId, Native>,
     /// In the order of the machine code: a jump to the next block is free.
     pub blocks: IdVec<BlockId, Block>,
     pub values: IdVec<Value, Bits>,
@@ -83,6 +89,7 @@ impl Kernel {
             max_threads: None,
             widths: Vec::new(),
             files: [input].into_iter().collect(),
+            natives: IdVec::default(),
             blocks: IdVec::default(),
             values: IdVec::default(),
         }
@@ -90,6 +97,12 @@ impl Kernel {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.items().flat_map(|block| &block.insts)
+    }
+
+    /// The id of `native`, which is added unless the kernel has it.
+    pub fn intern(&mut self, native: Native) -> NativeId {
+        let known = self.natives.iter().find(|(_, known)| **known == native).map(|(id, _)| id);
+        known.unwrap_or_else(|| self.natives.push(native))
     }
 
     /// Points `diagnostic` at `site`, unless it already points somewhere.

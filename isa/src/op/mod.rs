@@ -4,12 +4,14 @@ mod alu;
 mod builtin;
 mod lanes;
 mod memory;
+mod native;
 mod sync;
 
 pub use alu::*;
 pub use builtin::*;
 pub use lanes::*;
 pub use memory::*;
+pub use native::*;
 use smallvec::SmallVec;
 use strum::{Display, EnumDiscriminants, EnumString, VariantArray};
 pub use sync::*;
@@ -38,6 +40,7 @@ pub enum Op {
     Fence(Fence),
     Barrier(Barrier),
     Lanes(LaneOp),
+    Native(NativeOp),
 }
 
 /// What a pass may do with an operation.
@@ -83,6 +86,7 @@ impl Op {
             Op::Fence(_) => Some(Signature::default()),
             Op::Barrier(barrier) => Some(barrier.signature()),
             Op::Lanes(op) => op.signature(),
+            Op::Native(op) => op.signature(kernel.natives.get(op.id)?),
         }
     }
 
@@ -92,7 +96,7 @@ impl Op {
             Op::Load(access) | Op::Store(access) if access.layout == Layout::Striped => Class::Convergent,
             Op::Load(access) if access.sync == Sync::Plain => Class::Load,
             Op::Clock | Op::Load(_) | Op::Store(_) | Op::Atomic(_) | Op::Fence(_) => Class::Effect,
-            Op::Barrier(_) | Op::Lanes(_) => Class::Convergent,
+            Op::Barrier(_) | Op::Lanes(_) | Op::Native(_) => Class::Convergent,
         }
     }
 

@@ -11,6 +11,8 @@ pub struct Shape {
     pub block: [u32; 3],
     /// Lanes in a full subgroup.
     pub lanes: u32,
+    /// Lanes past those, which count in a subgroup's size and are never active.
+    pub padding: u32,
     pub dynamic_shared_bytes: u32,
 }
 
@@ -22,6 +24,16 @@ pub struct Thread {
 }
 
 impl Shape {
+    /// With no padding and no dynamic shared memory.
+    pub const fn new(grid: [u32; 3], block: [u32; 3], lanes: u32) -> Self {
+        Self { grid, block, lanes, padding: 0, dynamic_shared_bytes: 0 }
+    }
+
+    /// The largest size of a subgroup, as a kernel sees it.
+    pub fn subgroup_size(&self) -> u32 {
+        self.lanes + self.padding
+    }
+
     pub fn workgroups(&self) -> u64 {
         self.grid.iter().fold(1, |product, &size| product.saturating_mul(size.into()))
     }
@@ -50,7 +62,7 @@ impl Shape {
             Builtin::Lane => index % self.lanes,
             Builtin::LaneCount => self.lanes.min(self.threads() - index / self.lanes * self.lanes),
             Builtin::SubgroupId => index / self.lanes,
-            Builtin::SubgroupSize => self.lanes,
+            Builtin::SubgroupSize => self.subgroup_size(),
             Builtin::SubgroupCount => self.subgroups(),
             Builtin::DynamicSharedBytes => self.dynamic_shared_bytes,
         }

@@ -9,6 +9,7 @@ mod integer;
 pub mod lanes;
 mod launch;
 mod math;
+pub mod native;
 mod soft;
 
 pub use launch::{Shape, Thread};

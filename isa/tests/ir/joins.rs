@@ -6,13 +6,7 @@ use lanesim_isa::{Block, BlockId, Edge, Inst, Kernel, Op, Operand, Site, Termina
 /// Blocks are separated by commas. Each has a `+` for each instruction, then its successors or `trap`.
 fn graph(text: &str) -> Kernel {
     let mut kernel = crate::builder().kernel;
-    let work = Inst {
-        op: Op::Clock,
-        args: [][..].into(),
-        results: [][..].into(),
-        guard: None,
-        site: Site::default(),
-    };
+    let work = Inst::new(Op::Clock, &[], &[], Site::default());
     let block = |text: &str| {
         let targets: Vec<Edge> =
             text.split(' ').filter_map(|word| word.parse().ok()).map(|to| BlockId(to).into()).collect();

@@ -33,7 +33,7 @@ fn transpose_handles_partial_tiles() {
     let input: Vec<f32> = (0..columns * rows).map(|index| index as f32).collect();
     let expected: Vec<f32> = (0..columns * rows).map(|at| (at % rows * columns + at / rows) as f32).collect();
     for (pad, lanes) in [("PAD=0", 32), ("PAD=1", 48)] {
-        let shape = Shape { grid: [2, 3, 1], block: [32, 8, 1], lanes, dynamic_shared_bytes: 0 };
+        let shape = Shape::new([2, 3, 1], [32, 8, 1], lanes);
         let args =
             [Arg::buffer(&input), Arg::zeros(4 * input.len()), Arg::scalar(columns), Arg::scalar(rows)];
         let outcome = Launch::new(shape, args).run(&example("transpose", &[pad])).unwrap();

@@ -45,7 +45,7 @@ impl Facts {
     }
 
     pub fn record(&mut self, inst: &Inst) {
-        if inst.op.class() != Class::Pure || inst.guard.is_some() {
+        if inst.class() != Class::Pure || inst.guard.is_some() {
             return;
         }
         let most = match inst.op {

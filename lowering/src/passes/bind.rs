@@ -4,8 +4,7 @@ use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{AluOp, Builtin, Kernel, Op, Type};
 
 pub fn run(kernel: &mut Kernel, lanes: u32) {
-    let shape =
-        kernel.workgroup_size.map(|block| Shape { grid: [1; 3], block, lanes, dynamic_shared_bytes: 0 });
+    let shape = kernel.workgroup_size.map(|block| Shape::new([1; 3], block, lanes));
     for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
         let Op::Builtin(builtin) = inst.op else { continue };
         let value = match (builtin, shape) {

@@ -47,8 +47,8 @@ pub fn run(kernel: &mut Kernel, lanes: u32) -> bool {
 
 /// Whether it cannot fault, and gives the same whenever it runs.
 fn may_run_early(params: &IdVec<ParamId, Param>, facts: &Facts, inst: &Inst) -> bool {
-    let (Class::Load, Op::Load(access)) = (inst.op.class(), inst.op) else {
-        return inst.op.class() == Class::Pure;
+    let (Class::Load, Op::Load(access)) = (inst.class(), inst.op) else {
+        return inst.class() == Class::Pure;
     };
     let Some((Op::Param(param), _)) = facts.definition(inst.args[0]) else { return false };
     let ParamKind::Block { bytes, .. } = params[param].kind else { return false };

@@ -39,7 +39,7 @@ pub fn run(kernel: &mut Kernel) -> bool {
 
 fn plain_load(inst: &Inst, space: Space) -> Option<Access> {
     let Op::Load(access) = inst.op else { return None };
-    (access.space == space && inst.op.class() == Class::Load && inst.guard.is_none()).then_some(access)
+    (access.space == space && inst.class() == Class::Load && inst.guard.is_none()).then_some(access)
 }
 
 /// Whether a load from `space` may give something else after `op`.
@@ -115,7 +115,7 @@ impl Memory<'_> {
             } else if changes(inst.op, self.space) {
                 let before = std::mem::replace(&mut version, Version::After(block, index));
                 if let (Op::Store(access), Space::Private, Class::Effect) =
-                    (inst.op, self.space, inst.op.class())
+                    (inst.op, self.space, inst.class())
                     && access.space == self.space
                 {
                     self.previous.insert(version, (before, address, access));

@@ -59,6 +59,5 @@ fn tidy(kernel: &mut Kernel, lanes: u32) {
 /// An instruction that gives `alu` of `args` as a new value.
 fn compute(values: &mut IdVec<Value, Bits>, alu: Alu, args: &[Operand], site: Site) -> Inst {
     let signature = alu.signature().expect("passes write only well-formed operations");
-    let results = [values.push(signature.results[0])][..].into();
-    Inst { op: alu.into(), args: args.into(), results, guard: None, site }
+    Inst::new(alu, args, &[values.push(signature.results[0])], site)
 }

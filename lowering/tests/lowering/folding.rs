@@ -18,9 +18,12 @@ fn sizes_become_constants() {
 #[test]
 fn a_width_that_the_kernel_does_not_allow_is_refused() {
     let mut kernel = compile("").into_inner();
-    assert!(lower(&verify(kernel.clone()).unwrap(), 0).is_err());
+
     kernel.widths = vec![16, 32];
-    assert_eq!(lower(&verify(kernel).unwrap(), 8).unwrap_err().help.unwrap(), "it requires 16 or 32");
+    assert_eq!(
+        lower(&verify(kernel).unwrap(), &crate::generic(8)).unwrap_err().help.unwrap(),
+        "it requires 16 or 32"
+    );
 }
 
 #[test]

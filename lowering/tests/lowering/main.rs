@@ -4,11 +4,16 @@ mod folding;
 mod memory;
 mod random;
 
+use lanesim_configs::{Target, built_in};
 use lanesim_isa::{AluOp, Kernel, Op, Space, Verified, text, verify};
 use lanesim_lowering::{Lowered, lower};
 use lanesim_oracle::{Arg, Launch};
 
 const LANES: u32 = 8;
+
+fn generic(lanes: u32) -> Target {
+    built_in("generic").unwrap().at_width(lanes).unwrap()
+}
 
 /// A kernel of 16 threads, with `body` from line 2 on.
 fn compile(body: &str) -> Verified {
@@ -20,7 +25,7 @@ fn compile(body: &str) -> Verified {
 
 /// Lowers `kernel`, and checks that it gives the same buffers or the same fault on the same line.
 fn lower_checked(kernel: &Verified) -> Lowered {
-    let lowered = lower(kernel, LANES).unwrap();
+    let lowered = lower(kernel, &generic(LANES)).unwrap();
     let input: Vec<u32> = (0..256u32).map(|index| index.wrapping_mul(0x9e37_79b1)).collect();
     let launch = Launch::linear(1, 16, LANES, [Arg::buffer(&input), Arg::zeros(1024), Arg::scalar(3u32)]);
     let [before, after] =

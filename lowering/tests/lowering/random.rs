@@ -8,8 +8,8 @@ fn lowered_programs_give_the_same_results_in_fewer_instructions() {
     let (mut before, mut after) = (0, 0);
     for seed in seeds(0..200) {
         let Program { kernel, launch } = random(seed);
-        let lowered =
-            lower(&kernel, launch.shape.lanes).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let lowered = lower(&kernel, &crate::generic(launch.shape.lanes))
+            .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         let expected = launch.run(&kernel).unwrap();
         let found = launch.run(&lowered.kernel).unwrap_or_else(|fault| panic!("seed {seed}: {fault:?}"));
         assert!(found.buffers == expected.buffers, "seed {seed} gives other results");

@@ -1,7 +1,7 @@
 //! Every buffer and variable as a vector of bytes, with gaps between their addresses.
 
 use lanesim_isa::address::{PRIVATE_WINDOW, SHARED_WINDOW, WINDOW_BYTES, window};
-use lanesim_isa::semantics::Thread;
+use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{Access, IdVec, Kernel, Layout, ParamId, Space, Variable, VariableId};
 
 use crate::launch::little_endian;
@@ -104,12 +104,14 @@ impl Memory {
         access: Access,
         address: u64,
         index: usize,
-        (thread, lanes): (u32, u32),
+        (thread, shape): (u32, Shape),
     ) -> Result<&mut [u8], FaultKind> {
         let start = address.wrapping_add_signed(access.offset.into()) & access.space.address_bits().mask();
         let position = match access.layout {
             Layout::Consecutive => index as u64,
-            Layout::Striped => u64::from(thread % lanes) + index as u64 * u64::from(lanes),
+            Layout::Striped => {
+                u64::from(thread % shape.lanes) + index as u64 * u64::from(shape.subgroup_size())
+            }
         };
         if !start.is_multiple_of(access.align.into()) {
             return Err(FaultKind::Misaligned);

@@ -3,7 +3,8 @@
 use lanesim_isa::semantics::lanes::{self, LaneMask, first_lanes, lanes_of};
 use lanesim_isa::semantics::{self, Args, Thread};
 use lanesim_isa::{
-    Barrier, BarrierAction, Builtin, IdVec, Inst, LaneOp, Op, Operand, Terminator, Transfer, Value,
+    Alu, Barrier, BarrierAction, Builtin, IdVec, Inst, LaneOp, Mode, Native, Op, Operand, Terminator,
+    Transfer, Value,
 };
 
 use super::Machine;
@@ -15,7 +16,7 @@ use crate::{Arg, Fault, FaultKind};
 pub(super) struct Subgroup<'a> {
     /// The thread in lane 0.
     first: Thread,
-    /// Each lane's values.
+    /// The values of each of the hardware's lanes, whether it holds a thread or not.
     values: Vec<IdVec<Value, u64>>,
     paths: Paths,
     /// The path that runs, and how many of its block's instructions it has done.
@@ -29,7 +30,7 @@ impl<'a> Subgroup<'a> {
         let shape = machine.launch.shape;
         let first = Thread { workgroup, index: id * shape.lanes };
         let count = shape.builtin(Builtin::LaneCount, first);
-        let values = vec![IdVec::filled(machine.kernel.values.len(), 0); count as usize];
+        let values = vec![IdVec::filled(machine.kernel.values.len(), 0); shape.lanes as usize];
         let mut paths = Paths::new(first_lanes(count));
         let current = paths.next().map(|path| (path, 0));
         Self { first, values, paths, current, waiting: None }
@@ -76,11 +77,13 @@ impl<'a> Subgroup<'a> {
             };
             self.current = Some((path, done + 1));
             machine.counts.instructions += u64::from(!inst.op.is_launch_constant());
-            let active = self.apply_guard(inst, path.lanes);
+            let all = first_lanes(machine.launch.shape.lanes);
+            let active = self.apply_guard(inst, if inst.mode == Mode::WholeWave { all } else { path.lanes });
             match inst.op {
                 _ if active == 0 => {}
                 Op::Barrier(barrier) => return Ok(Some(self.arrive(inst, barrier, active))),
-                Op::Lanes(op) => self.cross_lanes(inst, op, active, machine.launch.shape.lanes),
+                Op::Lanes(op) => self.cross_lanes(inst, op, active, machine.launch.shape.subgroup_size()),
+                Op::Native(op) => self.native(inst, &machine.kernel.natives[op.id], op.fused, active),
                 _ => {
                     lanes_of(active).try_for_each(|lane| self.execute(machine, inst, lane)).map_err(fault)?
                 }
@@ -127,7 +130,7 @@ impl<'a> Subgroup<'a> {
     fn execute(&mut self, machine: &mut Machine, inst: &Inst, lane: usize) -> Result<(), FaultKind> {
         let (shape, memory) = (machine.launch.shape, &mut machine.memory);
         let thread = Thread { index: self.first.index + lane as u32, ..self.first };
-        let place = (thread.index, shape.lanes);
+        let place = (thread.index, shape);
         let store = |bytes: &mut [u8], value: u64| bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
         let args @ [address, value, compare, _] = self.args(lane, inst);
         let result = match inst.op {
@@ -160,7 +163,7 @@ impl<'a> Subgroup<'a> {
                 old
             }
             Op::Fence(_) => return Ok(()),
-            Op::Barrier(_) | Op::Lanes(_) => unreachable!("it is not one lane's to execute"),
+            Op::Barrier(_) | Op::Lanes(_) | Op::Native(_) => unreachable!("it is not one lane's to execute"),
         };
         self.write(lane, &inst.results, &[result]);
         Ok(())
@@ -174,6 +177,14 @@ impl<'a> Subgroup<'a> {
             lanes::evaluate(op, team, &args, &mut results);
         }
         lanes_of(active).for_each(|lane| self.write(lane, &inst.results, &results[lane].unwrap_or_default()));
+    }
+
+    fn native(&mut self, inst: &Inst, native: &Native, fused: Option<Alu>, active: LaneMask) {
+        let args: Vec<Args> = (0..self.values.len()).map(|lane| self.args(lane, inst)).collect();
+        let mut results = vec![None; args.len()];
+        let written = semantics::native::evaluate(native, fused, active, &args, &mut results);
+        lanes_of(written)
+            .for_each(|lane| self.write(lane, &inst.results, &results[lane].unwrap_or_default()));
     }
 
     fn arrive(&mut self, inst: &'a Inst, barrier: Barrier, active: LaneMask) -> Arrival {

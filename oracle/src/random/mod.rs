@@ -163,5 +163,5 @@ fn shape(rng: &mut Rng) -> Shape {
     };
     let grid =
         rng.weighted(&[(8, [1, 1, 1]), (3, [2, 1, 1]), (1, [3, 1, 1]), (1, [2, 2, 1]), (1, [1, 2, 2])]);
-    Shape { grid, block, lanes, dynamic_shared_bytes: 0 }
+    Shape::new(grid, block, lanes)
 }

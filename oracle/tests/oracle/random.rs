@@ -1,7 +1,6 @@
 //! The promises that random programs make to the tests that use them.
 
-use lanesim_isa::{AluOp, Op, Transfer, Type, verify};
-use lanesim_isa::{Inst, Kernel};
+use lanesim_isa::{AluOp, Inst, Kernel, Transfer, Type, verify};
 use lanesim_oracle::random;
 
 /// Makes the second side of every branch run first.
@@ -9,14 +8,7 @@ fn swap_sides(kernel: &mut Kernel) {
     for block in kernel.blocks.items_mut() {
         let Transfer::Branch(condition) = &mut block.end.transfer else { continue };
         let negated = kernel.values.push(lanesim_isa::Bits::B1);
-        let (args, results) = ([*condition][..].into(), [negated][..].into());
-        block.insts.push(Inst {
-            op: Op::Alu(AluOp::Not.of(Type::Bool)),
-            args,
-            results,
-            guard: None,
-            site: block.end.site,
-        });
+        block.insts.push(Inst::new(AluOp::Not.of(Type::Bool), &[*condition], &[negated], block.end.site));
         *condition = negated.into();
         block.end.edges.swap(0, 1);
     }

@@ -7,13 +7,13 @@ pub mod traffic;
 use std::collections::BTreeMap;
 
 use lanesim_configs::Target;
-use lanesim_isa::{Site, Space};
+use lanesim_isa::{CollectiveId, Site, Space};
 use traffic::{Meter, Traffic};
 
 use crate::exec::{Active, Machine, Observer, Touch};
 use crate::memory::Memory;
 use crate::program::{Code, Pc, Program};
-use crate::{Counters, Direction, Finding, Place};
+use crate::{CollectiveCounts, Counters, Direction, Finding, Place};
 
 /// The sums of some workgroups. Adding them up gives the same whatever the order.
 pub struct Tally {
@@ -52,6 +52,19 @@ impl Tally {
         if rank(finding.place) < rank(kept.place) {
             *kept = Finding { count: kept.count, ..finding };
         }
+    }
+
+    pub fn collectives(&self, program: &Program) -> BTreeMap<CollectiveId, CollectiveCounts> {
+        let mut collectives = BTreeMap::<_, CollectiveCounts>::new();
+        for ((op, counters), &[warps, _]) in program.ops.iter().zip(&self.ops).zip(&self.executions) {
+            if let Some(id) = op.collective.filter(|_| warps > 0) {
+                let sums = collectives.entry(id).or_default();
+                sums.runs = sums.runs.max(warps);
+                sums.warp_instructions += warps;
+                sums.warp_cycles += counters.warp_cycles.iter().sum::<u64>();
+            }
+        }
+        collectives
     }
 
     pub fn into_lines(self, program: &Program) -> (BTreeMap<Site, Counters>, Vec<Finding>) {

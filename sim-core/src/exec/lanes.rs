@@ -34,7 +34,7 @@ impl Scratch {
                 .collect(),
             sources: vec![Default::default(); chunks],
             values: vec![0; chunks * CHUNK + 1],
-            args: vec![Args::default(); lanes],
+            args: vec![Args::default(); shape.subgroup_size() as usize],
             results: vec![None; lanes],
         }
     }

@@ -18,6 +18,8 @@ pub struct Mask([u64; WORDS]);
 impl Mask {
     pub const EMPTY: Mask = Mask([0; WORDS]);
 
+    pub const THREADS: usize = 64 * WORDS;
+
     /// Threads `0..count`.
     pub fn first_threads(count: usize) -> Mask {
         Mask(std::array::from_fn(|word| !u64::MAX.unbounded_shl(count.saturating_sub(64 * word) as u32)))
@@ -119,6 +121,7 @@ impl Active {
 pub struct Warps {
     /// The highest lane of every warp, which for the last may be the end of the mask.
     tops: Mask,
+    lanes: usize,
 }
 
 impl Warps {
@@ -127,7 +130,7 @@ impl Warps {
         for top in (lanes as usize - 1..64 * WORDS).step_by(lanes as usize).chain([64 * WORDS - 1]) {
             tops.0[top / 64] |= 1 << (top % 64);
         }
-        Self { tops }
+        Self { tops, lanes: lanes as usize }
     }
 
     /// The top lane of each warp that has a thread in `mask`, word by word from the first.
@@ -141,6 +144,16 @@ impl Warps {
             (sum, carry) = (word & !tops).carrying_add(!tops, carry);
             (sum | word) & tops
         })
+    }
+
+    /// `active` with every lane of its warps, whether that holds a thread or not.
+    pub fn widen(&self, level: Level, active: &Active, live: &Mask) -> Active {
+        let (mut mask, mut end) = (Mask::EMPTY, 0);
+        for (warp, _) in active.each_warp(self.lanes) {
+            end = (warp + 1) * self.lanes;
+            mask |= &Mask::first_threads(end).without(&Mask::first_threads(end - self.lanes));
+        }
+        self.activate(level, mask, live, end.div_ceil(CHUNK))
     }
 
     /// How many words hold the warps that have threads below chunk `end`.

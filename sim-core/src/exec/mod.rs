@@ -11,6 +11,7 @@ mod control;
 mod lanes;
 mod mask;
 mod meeting;
+mod native;
 mod observer;
 mod paths;
 mod registers;
@@ -20,8 +21,8 @@ mod workgroup;
 pub use alu::{AluLoop, alu_loop};
 use fearless_simd::Level;
 use lanesim_configs::Reconvergence;
-use lanesim_isa::Site;
 use lanesim_isa::semantics::Shape;
+use lanesim_isa::{Mode, Site};
 pub use mask::{Active, CHUNK, Mask, Warps};
 pub use observer::{Observer, Touch};
 use paths::Context;
@@ -68,6 +69,7 @@ pub struct Executor<'a> {
     constants: Constants,
     located: addressing::Located,
     lanes: lanes::Scratch,
+    native: native::Scratch,
     sides: Vec<(Destination, Mask)>,
 }
 
@@ -80,6 +82,7 @@ impl<'a> Executor<'a> {
             constants: Constants::new(&machine.program.constants, machine.level),
             located: addressing::Located::new(shape),
             lanes: lanes::Scratch::new(shape),
+            native: native::Scratch::new(shape),
             sides: Vec::new(),
         }
     }
@@ -105,7 +108,7 @@ impl<'a> Executor<'a> {
         let Some(pc) = batch.paths.pc else { return Flow::Halt };
         let op = &self.machine.program.ops[pc];
         // An unguarded ALU operation is most of all work, so it goes first and straight through.
-        if let (Code::Alu(_, run), None) = (&op.code, op.guard) {
+        if let (Code::Alu(_, run), None, Mode::Active | Mode::Scalar) = (&op.code, op.guard, op.mode) {
             let active = &batch.paths.active;
             run(&self.file(&batch.registers), op, Writers::of(op, active));
             count(op, pc, active, &mut workgroup.instructions, observer);
@@ -148,14 +151,17 @@ impl<'a> Executor<'a> {
         let batch = &*batch;
         let file = self.constants.beside(&batch.registers);
 
+        let Context { warps, level } = self.context();
+        let all_lanes = |active| warps.widen(level, active, &batch.paths.live);
+        let whole_wave = (op.mode == Mode::WholeWave).then(|| all_lanes(&batch.paths.active));
         let passed;
-        let mut writers = Writers::of(op, &batch.paths.active);
+        let mut writers = Writers::of(op, whole_wave.as_ref().unwrap_or(&batch.paths.active));
         if let Some((condition, when)) = op.guard {
             let mask = file.where_equal(condition, when.into(), writers.active);
             if mask.is_empty() {
                 return Flow::Continue;
             } else if mask != writers.active.mask {
-                passed = batch.paths.describe(mask, self.context());
+                passed = warps.activate(level, mask, &batch.paths.live, writers.active.chunks.end);
                 writers = Writers { active: &passed, masked: true };
             }
         }
@@ -189,6 +195,10 @@ impl<'a> Executor<'a> {
                 return self.await_members(workgroup, index, pc, waiters);
             }
             &Code::Lanes(lanes) => self.lanes.run(&file, lanes, op, writers),
+            Code::Native(_, native) if native.writes_inactive() => {
+                self.native.run(&file, op, writers.active, Writers::of(op, &all_lanes(writers.active)));
+            }
+            Code::Native(..) => self.native.run(&file, op, writers.active, writers),
             Code::Fence(_) | Code::Control(_) => {}
         }
         Flow::Continue

@@ -111,6 +111,11 @@ impl Registers {
         Source::new(self.cells(slot), self.scalar[slot].get())
     }
 
+    pub fn clear(&self, slot: u32) {
+        self.scalar[slot as usize].set(true);
+        self.cells(slot as usize)[0].set(Chunk::default());
+    }
+
     /// Gives every thread its own copy of a scalar, ahead of a write to only some of them.
     #[inline(always)]
     fn spread(&self, slot: usize) {
@@ -163,7 +168,7 @@ impl<'a> Writers<'a> {
     /// For the results of `op`, when all of `active` run it.
     #[inline(always)]
     pub fn of(op: &Op, active: &'a Active) -> Self {
-        Self { active, masked: !(active.whole | op.scratch) }
+        Self { active, masked: !(active.whole & !op.exact | op.scratch) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! All that a running workgroup holds.
 
 use super::barrier::Gates;
+use super::mask::Mask;
 use super::paths::{Context, Paths};
 use super::registers::Registers;
 use crate::memory::Layout;
@@ -61,7 +62,13 @@ impl Workgroup {
         context: Context,
     ) {
         let threads = program.shape.threads() as usize;
-        let size = if batching == Batching::Apart { program.shape.lanes as usize } else { threads };
+        let lanes = program.shape.lanes as usize;
+        // A short last warp still has all its lanes' registers, though a mask may have no room for them.
+        let padded = threads.next_multiple_of(lanes);
+        let apart = batching == Batching::Apart
+            || padded == lanes
+            || program.uses_inactive_lanes && padded > Mask::THREADS;
+        let size = if apart { lanes } else { padded };
         if self.batches.len() != threads.div_ceil(size) {
             let batch = |first| Batch::new(first, Registers::new(program.slots, size), Paths::default());
             self.batches = (0..threads).step_by(size).map(batch).collect();
@@ -69,6 +76,7 @@ impl Workgroup {
         for batch in &mut self.batches {
             batch.paths.restart(size.min(threads - batch.first_thread), context);
             (batch.polled, batch.spins) = (false, 0);
+            program.exposed_slots.iter().for_each(|&slot| batch.registers.clear(slot));
         }
         // Zeros keep a read of unwritten memory from depending on which workgroup ran before.
         zero(&mut self.shared, layout.shared_bytes().div_ceil(4) as usize);
@@ -76,7 +84,7 @@ impl Workgroup {
         self.gates.clear();
         self.woken.clear();
         (self.id, self.live_batches, self.instructions) = (id, self.batches.len(), 0);
-        self.batching = if program.shape.subgroups() == 1 { Batching::Apart } else { batching };
+        self.batching = if apart { Batching::Apart } else { batching };
     }
 
     /// Makes a batch of each warp, in the state that it would have reached alone.
@@ -87,11 +95,7 @@ impl Workgroup {
         for (warp, first) in (0..threads).step_by(lanes).enumerate() {
             let mut paths = whole.paths.of_warp(warp, lanes);
             paths.resume(context);
-            self.batches.push(Batch::new(
-                first,
-                whole.registers.part(first, lanes.min(threads - first)),
-                paths,
-            ));
+            self.batches.push(Batch::new(first, whole.registers.part(first, lanes), paths));
         }
         self.live_batches = self.batches.iter().filter(|batch| !batch.paths.live.is_empty()).count();
         self.batching = Batching::Apart;

@@ -3,8 +3,8 @@
 use lanesim_isa::analysis::Cfg;
 use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{
-    self as isa, Access, Alu, AluOp, BlockId, Builtin, Edge, IdVec, Inst, Kernel, Site, Sync, Transfer, Type,
-    Value,
+    self as isa, Access, Alu, AluOp, BlockId, Builtin, Edge, IdVec, Inst, Kernel, Mode, Site, Sync, Transfer,
+    Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -84,8 +84,26 @@ impl<'a> Decoder<'a> {
                     .for_each(|pc| *pc = self.labels[*pc]);
             }
         }
+        let exposed_slots = self.slots.exposed.clone();
+        for op in &mut self.ops {
+            let mut written = op.results.iter().flat_map(|result| result.slots());
+            op.exact = written.any(|(_, slot)| exposed_slots.binary_search(&slot).is_ok());
+        }
         let Self { ops, constants, shape, .. } = self;
-        Program { ops, constants, slots: self.slots.count + 2, shape, warps: Warps::new(shape.lanes) }
+        let uses_inactive_lanes = ops.iter().any(|op| {
+            op.mode == Mode::WholeWave
+                || matches!(&op.code, Code::Native(_, native) if native.writes_inactive())
+        });
+
+        Program {
+            ops,
+            constants,
+            slots: self.slots.count + 2,
+            exposed_slots,
+            uses_inactive_lanes,
+            shape,
+            warps: Warps::new(shape.lanes),
+        }
     }
 
     /// Two slots that no value has, for what the decoder itself computes.
@@ -135,6 +153,9 @@ impl<'a> Decoder<'a> {
             results,
             guard: None,
             scratch: false,
+            exact: false,
+            mode: Mode::Active,
+            collective: None,
             free: false,
             polls: false,
             site,
@@ -148,8 +169,12 @@ impl<'a> Decoder<'a> {
         let block = &self.kernel.blocks[id];
         for inst in &block.insts {
             if inst.results.first().is_none_or(|&result| self.slots.kinds[result] != Kind::Constant) {
+                let first = self.ops.len();
                 self.site = inst.site;
                 self.instruction(inst);
+                self.ops[first..]
+                    .iter_mut()
+                    .for_each(|op| (op.mode, op.collective) = (inst.mode, inst.collective));
             }
         }
         self.site = block.end.site;
@@ -199,13 +224,14 @@ impl<'a> Decoder<'a> {
             isa::Op::Fence(fence) => Code::Fence(fence.scope),
             isa::Op::Barrier(barrier) => Code::Barrier(barrier),
             isa::Op::Lanes(op) => Code::Lanes(op),
+            isa::Op::Native(op) => Code::Native(op, Box::new(self.kernel.natives[op.id].clone())),
         }
     }
 
     fn per_thread(&self, builtin: Builtin) -> Code {
         let value = |index| self.shape.builtin(builtin, Thread { workgroup: 0, index });
         // The padding lets a whole chunk be read from any thread on.
-        Code::PerThread((0..self.shape.threads()).map(value).chain([0; 16]).collect())
+        Code::PerThread((0..self.shape.subgroups() * self.shape.lanes).map(value).chain([0; 16]).collect())
     }
 
     /// Without block messages, a block access is one access by each lane for each element.
@@ -219,7 +245,8 @@ impl<'a> Decoder<'a> {
         self.push(self.per_thread(Builtin::Lane), &[], &[lane]).free = true;
         self.push(arithmetic(ty), &[lane, step, args[0]], &[address]);
         for index in 0..usize::from(access.count) {
-            let offset = access.offset.wrapping_add((index as u32 * self.shape.lanes * size) as i32);
+            let offset =
+                access.offset.wrapping_add((index as u32 * self.shape.subgroup_size() * size) as i32);
             let single = Access { offset, sync: access.sync, ..Access::of(access.space, access.element) };
             match results.get(index) {
                 Some(&result) => self.push(Code::Load(single), &[address], &[result]),

@@ -5,7 +5,10 @@ mod decode;
 mod slots;
 
 use lanesim_isa::semantics::Shape;
-use lanesim_isa::{Access, Alu, Atomic, Axis, Barrier, BlockId, LaneOp, Scope, Site, Transfer};
+use lanesim_isa::{
+    Access, Alu, Atomic, Axis, Barrier, BlockId, CollectiveId, LaneOp, Mode, Native, NativeOp, Scope, Site,
+    Transfer,
+};
 
 use crate::exec::{AluLoop, Warps};
 
@@ -17,6 +20,10 @@ pub struct Program {
     pub constants: Vec<u32>,
     /// How many slots each thread needs.
     pub slots: usize,
+    /// The slots whose inactive lanes are read. They start as zeros, and are written exactly.
+    pub exposed_slots: Vec<u32>,
+    /// Some operation runs in lanes that are not active.
+    pub uses_inactive_lanes: bool,
     pub shape: Shape,
     pub warps: Warps,
 }
@@ -67,6 +74,10 @@ pub struct Op {
     pub guard: Option<(Reg, bool)>,
     /// No other path can read its results' slots, so it may overwrite inactive lanes.
     pub scratch: bool,
+    /// It must not overwrite even the lanes of threads that have exited.
+    pub exact: bool,
+    pub mode: Mode,
+    pub collective: Option<CollectiveId>,
     /// It stands for no machine instruction, so it is neither counted nor timed.
     pub free: bool,
     /// It reads something that another thread may change, so a loop around it may be a wait.
@@ -87,6 +98,7 @@ pub enum Code {
     Fence(Scope),
     Barrier(Barrier),
     Lanes(LaneOp),
+    Native(NativeOp, Box<Native>),
     Control(Control),
 }
 

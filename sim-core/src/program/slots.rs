@@ -4,7 +4,7 @@
 //! the dominator tree will do.
 
 use lanesim_isa::analysis::{Cfg, Liveness};
-use lanesim_isa::{Bits, Block, BlockId, IdVec, Inst, Kernel, Op, Operand, Value};
+use lanesim_isa::{Bits, Block, BlockId, IdVec, Inst, Kernel, Mode, Native, Op, Operand, Value};
 use smallvec::SmallVec;
 
 /// Values of different kinds never share a slot.
@@ -17,6 +17,8 @@ pub(super) enum Kind {
     Lasting,
     /// Passed along an edge or kept by a guard. It takes its partner's slot if it can, to save a copy.
     Tied,
+    /// Read or written in inactive lanes, where liveness says nothing. It keeps its slots to itself.
+    Exposed,
 }
 
 pub(super) struct Slots {
@@ -24,6 +26,8 @@ pub(super) struct Slots {
     /// One slot for each 32 bits.
     pub of: IdVec<Value, SmallVec<[u32; 2]>>,
     pub count: usize,
+    /// Those of [`Kind::Exposed`], in rising order.
+    pub exposed: Vec<u32>,
 }
 
 pub(super) fn allocate(kernel: &Kernel, cfg: &Cfg) -> Slots {
@@ -32,7 +36,7 @@ pub(super) fn allocate(kernel: &Kernel, cfg: &Cfg) -> Slots {
     let values = kernel.values.len();
     let mut allocator = Allocator {
         kernel,
-        slots: Slots { kinds, of: IdVec::filled(values, SmallVec::new()), count: 0 },
+        slots: Slots { kinds, of: IdVec::filled(values, SmallVec::new()), count: 0, exposed: Vec::new() },
         ties,
         wishes: IdVec::filled(values, None),
         last_use: IdVec::filled(values, 0),
@@ -84,7 +88,8 @@ fn classify(kernel: &Kernel) -> (IdVec<Value, Kind>, Ties) {
                     false => {}
                 }
             }
-            pairs.extend(inst.guard.iter().flat_map(|guard| inst.results.iter().zip(&guard.old)));
+            let guards = inst.guard.iter().filter(|_| inst.mode != Mode::WholeWave);
+            pairs.extend(guards.flat_map(|guard| inst.results.iter().zip(&guard.old)));
         }
         uses.extend(block.end.selector().map(|selector| (selector, stretch)));
         pairs.extend(
@@ -106,7 +111,30 @@ fn classify(kernel: &Kernel) -> (IdVec<Value, Kind>, Ties) {
             ties.0[a] = b;
         }
     }
+    expose(kernel, &mut kinds);
     (kinds, ties)
+}
+
+/// Finds the values whose inactive lanes matter. A scratch slot will do for one that all lanes write.
+fn expose(kernel: &Kernel, kinds: &mut IdVec<Value, Kind>) {
+    let mut in_all_lanes = IdVec::filled(kinds.len(), false);
+    let mut exposed = Vec::new();
+    for inst in kernel.instructions() {
+        let native = if let Op::Native(op) = inst.op { Some(&kernel.natives[op.id]) } else { None };
+        if inst.mode == Mode::WholeWave {
+            exposed.extend(inst.operands().filter_map(Operand::value));
+        }
+        exposed.extend(native.and_then(Native::reads_inactive).and_then(|at| inst.args[at].value()));
+        if inst.mode == Mode::WholeWave || native.is_some_and(Native::writes_inactive) {
+            inst.results.iter().for_each(|&result| in_all_lanes[result] = true);
+            exposed.extend(&inst.results);
+        }
+    }
+    for value in exposed {
+        if kinds[value] != Kind::Constant && !(in_all_lanes[value] && kinds[value] == Kind::Scratch) {
+            kinds[value] = Kind::Exposed;
+        }
+    }
 }
 
 struct Allocator<'a> {
@@ -180,12 +208,19 @@ impl Allocator<'_> {
 
     fn assign(&mut self, value: Value) {
         let kind = self.slots.kinds[value];
+        let halves = if self.kernel.values[value] == Bits::B64 { 2 } else { 1 };
         if kind == Kind::Constant {
             return;
+        } else if kind == Kind::Exposed {
+            let fresh = self.busy.len() as u32..(self.busy.len() + halves) as u32;
+            self.slots.count = fresh.end as usize;
+            self.busy.resize(self.slots.count, true);
+            self.slots.exposed.extend(fresh.clone());
+            return self.slots.of[value].extend(fresh);
         }
         let root = self.ties.root(value);
         let partner = self.wishes[root].replace(value);
-        for half in 0..if self.kernel.values[value] == Bits::B64 { 2 } else { 1 } {
+        for half in 0..halves {
             let wish = partner.map(|partner| self.slots.of[partner][half]);
             let pool = &mut self.pools[kind as usize];
             let slot =

@@ -111,7 +111,7 @@ impl Core {
             (&mut self.residents[usize::from(id.slot)], usize::from(id.index));
         let pc = workgroup.batches[index].paths.pc.expect("a warp that is ready has an operation");
         let (op, cost, warp) = (&chip.executor.machine.program.ops[pc], chip.costs[pc], &mut warps[index]);
-        warp.charge(chip, pc, now, cost.instructions);
+        warp.charge(chip, pc, now, cost.warp_cycles);
 
         let queued_until = self.unit.free;
         let mut issue = Issue {
@@ -213,12 +213,12 @@ impl Warp {
 
     /// Charges its cycles up to `now` to what it waited for, and the next ones to the issue of `pc`.
     #[inline(always)]
-    fn charge(&mut self, chip: &mut Chip, pc: Pc, now: u64, instructions: u32) {
+    fn charge(&mut self, chip: &mut Chip, pc: Pc, now: u64, cycles: u32) {
         let ops = &mut chip.shared.profiler.tally.ops;
         let ready = self.wait.until.max(self.clock);
         ops[self.wait.pc as usize].warp_cycles[self.wait.activity as usize] += ready - self.clock;
         ops[pc].warp_cycles[Activity::Queue as usize] += now - ready;
-        ops[pc].warp_cycles[Activity::Issue as usize] += u64::from(instructions);
-        self.clock = now + u64::from(instructions);
+        ops[pc].warp_cycles[Activity::Issue as usize] += u64::from(cycles);
+        self.clock = now + u64::from(cycles);
     }
 }

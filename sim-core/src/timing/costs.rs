@@ -1,7 +1,7 @@
 //! The pipe that each operation takes, and for how long.
 
-use lanesim_configs::{Pipe, Target};
-use lanesim_isa::{Alu, AluOp, Bits, Flags, LaneKind, LaneOp, Math, Type};
+use lanesim_configs::{InstructionCost, Pipe, Target};
+use lanesim_isa::{Action, Alu, AluOp, Bits, Flags, LaneKind, LaneOp, Math, Mode, Type};
 
 use crate::Activity;
 use crate::program::{Code, Op};
@@ -11,6 +11,8 @@ pub struct Cost {
     pub pipe: Pipe,
     /// The machine instructions that it stands for, each of which takes an issue slot.
     pub instructions: u32,
+    /// How long it keeps its warp from issuing again.
+    pub warp_cycles: u32,
     /// How long it holds its pipe.
     pub pipe_cycles: u32,
     /// From its issue to its result. The memory system adds to that of an access.
@@ -21,18 +23,29 @@ pub struct Cost {
 
 pub fn cost(op: &Op, target: &Target) -> Cost {
     let (pipe, shape) = match &op.code {
+        Code::Alu(alu, _) if op.mode == Mode::Scalar => (Pipe::Scalar, arithmetic(*alu, target).1),
+        Code::GroupId(_) if op.mode == Mode::Scalar => (Pipe::Scalar, Shape::Parallel(1)),
         Code::Alu(alu, _) => arithmetic(*alu, target),
         Code::PerThread(_) | Code::GroupId(_) | Code::Clock => (Pipe::Integer, Shape::Parallel(1)),
         Code::Load(_) | Code::Store(_) | Code::Atomic(_) | Code::Fence(_) => {
             (Pipe::Memory, Shape::Parallel(1))
         }
         Code::Barrier(_) | Code::Control(_) => (Pipe::Branch, Shape::Parallel(1)),
-        Code::Lanes(lanes) => cross_lane(*lanes),
+        Code::Lanes(lanes) => match target.implementing(*lanes) {
+            Some(instruction) => listed(instruction.plain_cost(lanes.ty)),
+            None => cross_lane(*lanes),
+        },
+        Code::Native(op, native) => {
+            target.cost_of(&native.call, op.ty).map_or((Pipe::Shuffle, Shape::Parallel(1)), listed)
+        }
     };
     let own = target.pipes[pipe];
     let (instructions, pipe_cycles, latency_cycles) = match shape {
         Shape::Parallel(count) => {
             (count, count * own.issue_cycles, own.latency_cycles + (count - 1) * own.issue_cycles)
+        }
+        Shape::Listed(InstructionCost { count, issue_cycles, latency_cycles, .. }) => {
+            (count, count * issue_cycles, latency_cycles + (count - 1) * issue_cycles)
         }
         // One step is on its own pipe. The rest are simple, and depend on each other in pairs.
         Shape::Sequence(count) => {
@@ -40,13 +53,29 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
             (count, own.issue_cycles, own.latency_cycles + rest)
         }
     };
+    let turns = match &op.code {
+        Code::Native(_, native) => {
+            if let Action::Nop(turns) = native.action {
+                turns
+            } else {
+                instructions
+            }
+        }
+        _ => instructions,
+    };
     let wait = match pipe {
+        _ if matches!(op.code, Code::Native(..)) => Activity::CrossLane,
         Pipe::Branch => Activity::Branch,
         Pipe::Vote | Pipe::Reduce | Pipe::Shuffle => Activity::CrossLane,
         Pipe::Memory => Activity::Memory,
         _ => Activity::Arithmetic,
     };
-    Cost { pipe, instructions, pipe_cycles, latency_cycles, wait }
+    let warp_cycles = turns * target.cores.warp_issue_cycles;
+    Cost { pipe: target.pipes.unit(pipe), instructions, warp_cycles, pipe_cycles, latency_cycles, wait }
+}
+
+fn listed(cost: InstructionCost) -> (Pipe, Shape) {
+    (cost.pipe, Shape::Listed(cost))
 }
 
 /// How an operation's machine instructions relate.
@@ -54,6 +83,8 @@ enum Shape {
     /// Independent ones on one pipe, such as one for each half of 64 bits.
     Parallel(u32),
     Sequence(u32),
+    /// As the target's table of instructions has it.
+    Listed(InstructionCost),
 }
 
 fn halves(bits: Bits) -> u32 {
@@ -88,6 +119,7 @@ fn arithmetic(alu: Alu, target: &Target) -> (Pipe, Shape) {
     }
 }
 
+/// For a kernel that has not been lowered.
 fn cross_lane(op: LaneOp) -> (Pipe, Shape) {
     use LaneKind::*;
     let pipe = match op.kind {

@@ -104,6 +104,7 @@ impl Writer<'_, '_> {
                 self.flags(spaces)
             }
             Op::Lanes(op) => self.lanes(op),
+            Op::Native(op) => op.fused.map_or(self.words(&[&op.ty]), |alu| self.words(&[&alu.op])),
         }
     }
 }
@@ -184,6 +185,9 @@ impl Reader<'_, '_> {
                 Op::Barrier(Barrier { action: self.word()?, named: self.has("named"), spaces: self.flags() })
             }
             OpName::Lanes => Op::Lanes(self.lanes()?),
+            OpName::Native => {
+                return Err(self.0.source.error(before.span, "a listing cannot hold native instructions"));
+            }
         })
     }
 

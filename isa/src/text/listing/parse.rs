@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
         let guard = cursor.eat("if").then(|| self.guard(cursor, op, &signature.results)).transpose()?;
         let results =
             labels.into_iter().zip(signature.results).map(|(label, bits)| self.define(cursor, label, bits));
-        Ok(Inst { op, args, results: results.collect::<Result<_>>()?, guard, site })
+        Ok(Inst { results: results.collect::<Result<_>>()?, guard, ..Inst::new(op, &args, &[], site) })
     }
 
     fn op(&self, cursor: &mut Cursor) -> Result<Op> {

@@ -123,10 +123,14 @@ fn operation(kernel: &Kernel, inst: &Inst) -> String {
     }
     args.extend(match op {
         Op::Param(id) | Op::ParamBytes(id) => Some(reference(&kernel.params, id, |param| &param.name)),
+        Op::Native(op) => kernel.natives.get(op.id).map(|native| native.call.to_string()),
         Op::Address(id) => Some(reference(&kernel.variables, id, |variable| &variable.name)),
         _ => None,
     });
     let mut text = if args.is_empty() { op.to_string() } else { format!("{op} {}", commas(args)) };
+    if inst.mode != crate::Mode::Active {
+        text += &format!(" {:?}", inst.mode);
+    }
     if let Some(guard) = &inst.guard {
         let _ = write!(
             text,

@@ -133,7 +133,7 @@ impl Simplifier<'_> {
                 None => {}
             }
         }
-        if inst.guard.is_none() && inst.op.class() == Class::Pure {
+        if inst.guard.is_none() && inst.class() == Class::Pure {
             let result = inst.results[0];
             self.stand_ins[result] =
                 self.reduce(&mut inst.op, &mut inst.args).unwrap_or_else(|| self.add(inst));

@@ -1,0 +1,256 @@
+//! Checks an instruction's file, and works it out for one width.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use lanesim_isa::{Combine, Fallback, Type};
+use strum::VariantArray;
+
+use super::file::{FormFile, InstructionFile, TextOrList};
+use super::form::{MAX_IMMEDIATES, NAMES, Source};
+use super::{BlockRules, Does, Domain, Form, Immediate, Instruction};
+use crate::expression::{Expression, evaluate_count};
+use crate::ron_file::{Text, choices};
+use crate::{Pipe, Target};
+
+/// A field that is wrong, and what it may be.
+pub(crate) struct BadField {
+    pub field: &'static str,
+    pub help: String,
+}
+
+type Result<T> = std::result::Result<T, BadField>;
+
+fn bad<T>(field: &'static str, help: impl Into<String>) -> Result<T> {
+    Err(BadField { field, help: help.into() })
+}
+
+fn blame(field: &'static str) -> impl Fn(String) -> BadField {
+    move |help| BadField { field, help }
+}
+
+impl InstructionFile {
+    /// `target` has its parameters already.
+    pub(crate) fn at_width(&self, target: &Target) -> Result<Instruction> {
+        let lanes = target.lanes;
+        self.check_fields(lanes)?;
+        let pipe = if self.pipe == "alu" { Pipe::Integer } else { word("pipe", &self.pipe, Pipe::VARIANTS)? };
+        let number = |field, text: &Option<Text>, usual, range| match text {
+            Some(Text(text)) => count(text, lanes, range).map_err(blame(field)),
+            None => Ok(usual),
+        };
+        let lone = [FormFile {
+            immediates: self.immediates.clone(),
+            source: self.source.clone(),
+            ..FormFile::default()
+        }];
+        let forms = if self.forms.is_empty() { &lone[..] } else { &self.forms };
+        let no_source = self.no_source.map(Fallback::from).unwrap_or_default();
+        let mask = |(name, Text(bit)): (&String, &Text)| Ok((name.clone(), mask_bits(bit, lanes)?));
+        Ok(Instruction {
+            name: self.name.clone(),
+            does: self.does,
+            forms: forms.iter().map(|form| self.form(form, pipe, target)).collect::<Result<_>>()?,
+            no_source,
+            inactive_source: self.inactive_source.map_or(no_source, Fallback::from),
+            write_masks: self.write_masks.iter().map(mask).collect::<Result<_>>()?,
+            zero_switch: self.zero_switch.clone(),
+            fetch_switch: self.fetch_switch.clone(),
+            fuses: self.fuses,
+            wait_states: self.wait_states.into(),
+            reach: number("reach", &self.reach, lanes, 1..=128)?.min(lanes),
+            address_bytes: number("address_bytes", &self.address_bytes, 1, 1..=256)?,
+            combines: words("combines", self.combines.as_deref(), Combine::VARIANTS, Combine::VARIANTS)?,
+            types: words("types", self.types.as_deref(), Type::VARIANTS, &[Type::U32, Type::I32])?,
+            block: self.block.unwrap_or_default(),
+            bits: number("bits", &self.bits, 32, 8..=64)?,
+            pipe,
+            provenance: self.provenance,
+        })
+    }
+
+    /// A field that its kind has no use for is a slip, and must not be passed over.
+    fn check_fields(&self, lanes: u32) -> Result<()> {
+        use Does::*;
+        let (map, moves) = (&[Map][..], &[Map, Gather, ReadLane][..]);
+        let given = [
+            ("source", self.source.is_some(), map),
+            ("immediates", !self.immediates.is_empty(), map),
+            ("forms", !self.forms.is_empty(), map),
+            ("write_masks", !self.write_masks.is_empty(), map),
+            ("fuses", self.fuses, map),
+            ("no_source", self.no_source.is_some(), moves),
+            ("inactive_source", self.inactive_source.is_some(), moves),
+            ("zero_switch", self.zero_switch.is_some(), map),
+            ("fetch_switch", self.fetch_switch.is_some(), map),
+            ("reach", self.reach.is_some(), &[Gather, Scatter, Reduce]),
+            ("address_bytes", self.address_bytes.is_some(), &[Gather, Scatter]),
+            ("combines", self.combines.is_some(), &[Reduce]),
+            ("types", self.types.is_some(), &[Reduce]),
+            ("block", self.block.is_some(), &[Block]),
+        ];
+        if let Some((field, _, kinds)) =
+            given.iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.does))
+        {
+            return bad(field, format!("it is only for `does: {}`", lanesim_isa::listed(*kinds, "or")));
+        }
+        let sound = |BlockRules { max_bytes, read_align, write_align }| {
+            [max_bytes, read_align, write_align].iter().all(|bytes| bytes.is_power_of_two())
+                && write_align <= 128
+                && read_align <= 128
+        };
+        match self.does {
+            _ if !is_name(&self.name) => {
+                bad("name", "write letters, digits and `_`, so that a kernel can call it")
+            }
+            _ if self.no_source.map(Fallback::from) == Some(Fallback::Fetch) => {
+                bad("no_source", "it takes Undefined, Zero, Own or Old")
+            }
+            Map if !self.forms.is_empty() && (self.source.is_some() || !self.immediates.is_empty()) => {
+                bad("forms", "with forms, `immediates` and `source` go in each form")
+            }
+            Shfl if lanes > 32 => {
+                bad("does", "`Shfl` has at most 32 lanes: add `lanes: [32]`, or use `Gather`")
+            }
+            Block if !self.block.is_some_and(sound) => bad(
+                "block",
+                "give three powers of two, as in `(max_bytes: 128, read_align: 4, write_align: 16)`",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn form(&self, file: &FormFile, pipe: Pipe, target: &Target) -> Result<Form> {
+        let lanes = target.lanes;
+        let immediates = file.immediates.iter().map(|(name, domain)| immediate(name, domain, lanes));
+        let immediates: Vec<Immediate> =
+            immediates.collect::<std::result::Result<_, _>>().map_err(blame("immediates"))?;
+        let tables = immediates.iter().filter(|immediate| matches!(immediate.domain, Domain::Table { .. }));
+        if immediates.len() > MAX_IMMEDIATES || tables.count() > 1 {
+            return bad("immediates", format!("there may be {MAX_IMMEDIATES}, of which one is a table"));
+        }
+        let names: Vec<&str> =
+            NAMES.into_iter().chain(immediates.iter().map(|own| own.name.as_str())).collect();
+        let source = match &file.source {
+            Some(TextOrList::Text(text)) => {
+                Source::Formula(Expression::parse(text, &names).map_err(blame("source"))?)
+            }
+            Some(TextOrList::List(table)) if table.len() == lanes as usize => Source::Table(table.clone()),
+            Some(TextOrList::List(table)) => {
+                return bad(
+                    "source",
+                    format!("it has {} entries for {lanes} lanes; -1 is no source", table.len()),
+                );
+            }
+            None if self.does == Does::Map => {
+                return bad(
+                    "source",
+                    "a lane map needs one, such as \"lane + 1\"; other kinds say what it `does`",
+                );
+            }
+            None => Source::Table(Vec::new()),
+        };
+        let usual = target.pipes[pipe];
+        let cost = |field, own: &Option<Text>, shared: &Option<Text>, usual: u32| {
+            let text =
+                own.as_ref().or(shared.as_ref()).map_or_else(|| usual.to_string(), |text| text.0.clone());
+            Expression::parse(&text, &names).map_err(blame(field))
+        };
+        let costs = [
+            cost(COSTS[0], &file.count, &self.count, 1)?,
+            cost(COSTS[1], &file.issue_cycles, &self.issue_cycles, usual.issue_cycles)?,
+            cost(COSTS[2], &file.latency_cycles, &self.latency_cycles, usual.latency_cycles)?,
+        ];
+        check_values(Form { immediates, source, lanes, pipe, costs })
+    }
+}
+
+const COSTS: [&str; 3] = ["count", "issue_cycles", "latency_cycles"];
+
+/// Tries the first setting, which shows the usual slips: an exact division, or a cost of nothing.
+fn check_values(form: Form) -> Result<Form> {
+    let setting = form.first_setting();
+    for (field, cost) in COSTS.into_iter().zip(&form.costs) {
+        if !(1.0..=65536.0).contains(&cost.value(&form.values(&setting, 0)).ceil()) {
+            return bad(field, "it takes a number from 1 to 65536");
+        }
+    }
+    if let Source::Formula(formula) = &form.source {
+        let sources = (0..form.lanes.min(4)).map(|lane| (lane, formula.value(&form.values(&setting, lane))));
+        if let Some((lane, source)) = sources.into_iter().find(|(_, source)| source.fract().abs() > 0.0) {
+            return bad("source", format!("it is {source} for lane {lane}; `floor_div(a, b)` rounds down"));
+        }
+    }
+    Ok(form)
+}
+
+fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn count(text: &str, lanes: u32, range: RangeInclusive<u32>) -> std::result::Result<u32, String> {
+    let value = u32::try_from(evaluate_count(text, &[("lanes", lanes.into())])?).ok();
+    value
+        .filter(|value| range.contains(value))
+        .ok_or_else(|| format!("it takes {} to {}", range.start(), range.end()))
+}
+
+fn immediate(name: &str, file: &TextOrList, lanes: u32) -> std::result::Result<Immediate, String> {
+    const FORMS: &str =
+        "each is a list, a range such as \"1..15\", a table such as \"[0..3; 4]\", or [] for a flag";
+    if !is_name(name) || NAMES.contains(&name) || name == "old" {
+        return Err(format!("`{name}` cannot be an immediate's name"));
+    }
+    let range = |text: &str| {
+        let (least, most) = text.split_once("..").ok_or(FORMS)?;
+        let least = count(least, lanes, 0..=u32::MAX)?;
+        Ok::<_, String>((least, count(most, lanes, least..=u32::MAX)?))
+    };
+    let domain = match file {
+        TextOrList::List(values) if values.is_empty() => Domain::Flag,
+        TextOrList::List(values) => {
+            let values = values
+                .iter()
+                .map(|&value| u32::try_from(value).map_err(|_| "its numbers cannot be negative"));
+            Domain::List(values.collect::<std::result::Result<_, _>>()?)
+        }
+        TextOrList::Text(text) => match text.trim().strip_prefix('[').and_then(|text| text.strip_suffix(']'))
+        {
+            Some(table) => {
+                let (values, length) = table.split_once(';').ok_or(FORMS)?;
+                let (0, most @ ..128) = range(values)? else {
+                    return Err("a table's numbers run from 0 to at most 127".into());
+                };
+                Domain::Table { length: count(length, lanes, 2..=128)?, below: most + 1 }
+            }
+            None => range(text).map(|(least, most)| Domain::Range(least, most))?,
+        },
+    };
+    Ok(Immediate { name: name.to_owned(), domain })
+}
+
+fn mask_bits(text: &str, lanes: u32) -> Result<Vec<u8>> {
+    let bit = Expression::parse(text, &NAMES[..2]).map_err(blame("write_masks"))?;
+    let of_lane = |lane: u32| match bit.value(&[lane.into(), lanes.into()]) {
+        bit if (0.0..32.0).contains(&bit) && bit.fract() == 0.0 => Ok(bit as u8),
+        bit => {
+            bad("write_masks", format!("`{text}` is {bit} for lane {lane}, and must be a bit from 0 to 31"))
+        }
+    };
+    (0..lanes).map(of_lane).collect()
+}
+
+fn word<T: FromStr + Display>(field: &'static str, text: &str, all: &[T]) -> Result<T> {
+    text.parse().or_else(|_| bad(field, choices("it takes", &Vec::from_iter(all.iter().map(T::to_string)))))
+}
+
+fn words<T: FromStr + Display + Copy>(
+    field: &'static str,
+    given: Option<&[String]>,
+    all: &[T],
+    usual: &[T],
+) -> Result<Vec<T>> {
+    given.map_or(Ok(usual.to_vec()), |given| given.iter().map(|text| word(field, text, all)).collect())
+}

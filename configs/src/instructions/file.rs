@@ -1,0 +1,115 @@
+//! An instruction as a target file writes it, for every width.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{BlockRules, Does};
+use crate::Provenance;
+use crate::ron_file::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename = "Instruction")]
+pub(crate) struct InstructionFile {
+    pub name: String,
+    #[serde(default)]
+    pub does: Does,
+    /// The widths at which it exists.
+    pub lanes: Option<Vec<u32>>,
+
+    #[serde(default)]
+    pub immediates: BTreeMap<String, TextOrList>,
+    pub source: Option<TextOrList>,
+    #[serde(default)]
+    pub forms: Vec<FormFile>,
+    pub no_source: Option<Fallback>,
+    pub inactive_source: Option<Fallback>,
+    #[serde(default)]
+    pub write_masks: BTreeMap<String, Text>,
+    pub zero_switch: Option<String>,
+    pub fetch_switch: Option<String>,
+    #[serde(default)]
+    pub fuses: bool,
+    #[serde(default)]
+    pub wait_states: u8,
+
+    pub reach: Option<Text>,
+    pub address_bytes: Option<Text>,
+    pub combines: Option<Vec<String>>,
+    pub types: Option<Vec<String>>,
+    pub block: Option<BlockRules>,
+
+    pub bits: Option<Text>,
+    pub pipe: String,
+    pub count: Option<Text>,
+    pub issue_cycles: Option<Text>,
+    pub latency_cycles: Option<Text>,
+    #[serde(default)]
+    pub provenance: Provenance,
+}
+
+/// Its costs replace those of its instruction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename = "Form")]
+pub(crate) struct FormFile {
+    #[serde(default)]
+    pub immediates: BTreeMap<String, TextOrList>,
+    pub source: Option<TextOrList>,
+    pub count: Option<Text>,
+    pub issue_cycles: Option<Text>,
+    pub latency_cycles: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(untagged, expecting = "expected a string in quotes, or a list of whole numbers")]
+pub(crate) enum TextOrList {
+    Text(String),
+    List(Vec<i64>),
+}
+
+/// `isa` knows nothing of files, so this stands in for its type of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) enum Fallback {
+    Undefined,
+    Zero,
+    Own,
+    Old,
+    Fetch,
+}
+
+impl From<Fallback> for lanesim_isa::Fallback {
+    fn from(fallback: Fallback) -> Self {
+        match fallback {
+            Fallback::Undefined => Self::Undefined,
+            Fallback::Zero => Self::Zero,
+            Fallback::Own => Self::Own,
+            Fallback::Old => Self::Old,
+            Fallback::Fetch => Self::Fetch,
+        }
+    }
+}
+
+impl InstructionFile {
+    /// The fields that `--set instructions.NAME.FIELD` may change.
+    pub const SETTABLE: [&str; 6] = ["latency_cycles", "issue_cycles", "count", "bits", "reach", "pipe"];
+
+    /// Changes one of [`Self::SETTABLE`] in all of its forms. Says whether `field` is one.
+    pub fn set(&mut self, field: &str, value: &str) -> bool {
+        let text = Some(Text(value.to_owned()));
+        let mut for_all = |own: &mut Option<Text>, of_form: fn(&mut FormFile) -> &mut Option<Text>| {
+            own.clone_from(&text);
+            self.forms.iter_mut().for_each(|form| *of_form(form) = None);
+        };
+        match field {
+            "latency_cycles" => for_all(&mut self.latency_cycles, |form| &mut form.latency_cycles),
+            "issue_cycles" => for_all(&mut self.issue_cycles, |form| &mut form.issue_cycles),
+            "count" => for_all(&mut self.count, |form| &mut form.count),
+            "bits" => self.bits = text,
+            "reach" => self.reach = text,
+            "pipe" => self.pipe = value.to_owned(),
+            _ => return false,
+        }
+        self.provenance = Provenance::Set;
+        true
+    }
+}
