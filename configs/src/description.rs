@@ -12,8 +12,25 @@ use crate::ron_file::{self, Text};
 use crate::{InstructionSet, Subgroup, Target};
 
 const VERSION: u32 = 1;
-const BUILT_IN: [(&str, &str); 2] =
-    [("generic", include_str!("../targets/generic.ron")), ("h100", include_str!("../targets/h100.ron"))];
+
+macro_rules! embedded {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../targets/", $name, ".ron")))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] = embedded![
+    "h100",
+    "a100",
+    "gtx1080",
+    "vega64",
+    "mi300x",
+    "rx7900xtx",
+    "hd530",
+    "arc-a770",
+    "arc-b580",
+    "generic"
+];
 
 pub fn built_in_names() -> impl Iterator<Item = &'static str> {
     BUILT_IN.iter().map(|(name, _)| *name)

@@ -10,8 +10,8 @@ fn every_built_in_target_is_whole_at_each_of_its_widths() {
         for &lanes in &description.widths {
             let target = description.at_width(lanes).unwrap();
             assert!(
-                target.cores.warps * lanes >= 1024,
-                "{name} holds the largest workgroup at {lanes} lanes"
+                target.cores.warps * lanes >= if name == "hd530" { 256 } else { 1024 },
+                "{name} holds its largest workgroup at {lanes} lanes"
             );
         }
     }
@@ -19,7 +19,14 @@ fn every_built_in_target_is_whole_at_each_of_its_widths() {
 
 #[test]
 fn every_parameter_of_a_real_gpu_says_where_it_came_from() {
-    assert!(built_in("h100").unwrap().settings.values().all(|setting| setting.provenance != Provenance::Set));
+    for name in built_in_names().filter(|&name| name != "generic") {
+        let description = built_in(name).unwrap();
+        let instructions = description.at_width(description.default_width).unwrap().instructions;
+        let parameters = description.settings.values().map(|setting| setting.provenance);
+        let all: Vec<_> = parameters.chain(instructions.iter().map(|own| own.provenance)).collect();
+        assert!(!all.contains(&Provenance::Set), "{name}");
+        assert_eq!(all.contains(&Provenance::Measured), name == "h100", "only an H100 was measured");
+    }
 }
 
 #[test]

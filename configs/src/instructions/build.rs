@@ -35,7 +35,10 @@ impl InstructionFile {
     pub(crate) fn at_width(&self, target: &Target) -> Result<Instruction> {
         let lanes = target.lanes;
         self.check_fields(lanes)?;
-        let pipe = if self.pipe == "alu" { Pipe::Integer } else { word("pipe", &self.pipe, Pipe::VARIANTS)? };
+        let pipe = match self.pipe.as_deref().unwrap_or_default() {
+            "alu" => Pipe::Integer,
+            name => word("pipe", name, Pipe::VARIANTS)?,
+        };
         let number = |field, text: &Option<Text>, usual, range| match text {
             Some(Text(text)) => count(text, lanes, range).map_err(blame(field)),
             None => Ok(usual),
@@ -50,15 +53,15 @@ impl InstructionFile {
         let mask = |(name, Text(bit)): (&String, &Text)| Ok((name.clone(), mask_bits(bit, lanes)?));
         Ok(Instruction {
             name: self.name.clone(),
-            does: self.does,
+            does: self.does(),
             forms: forms.iter().map(|form| self.form(form, pipe, target)).collect::<Result<_>>()?,
             no_source,
             inactive_source: self.inactive_source.map_or(no_source, Fallback::from),
             write_masks: self.write_masks.iter().map(mask).collect::<Result<_>>()?,
             zero_switch: self.zero_switch.clone(),
             fetch_switch: self.fetch_switch.clone(),
-            fuses: self.fuses,
-            wait_states: self.wait_states.into(),
+            fuses: self.fuses.unwrap_or_default(),
+            wait_states: self.wait_states.unwrap_or_default().into(),
             reach: number("reach", &self.reach, lanes, 1..=128)?.min(lanes),
             address_bytes: number("address_bytes", &self.address_bytes, 1, 1..=256)?,
             combines: words("combines", self.combines.as_deref(), Combine::VARIANTS, Combine::VARIANTS)?,
@@ -79,7 +82,7 @@ impl InstructionFile {
             ("immediates", !self.immediates.is_empty(), map),
             ("forms", !self.forms.is_empty(), map),
             ("write_masks", !self.write_masks.is_empty(), map),
-            ("fuses", self.fuses, map),
+            ("fuses", self.fuses.is_some(), map),
             ("no_source", self.no_source.is_some(), moves),
             ("inactive_source", self.inactive_source.is_some(), moves),
             ("zero_switch", self.zero_switch.is_some(), map),
@@ -91,7 +94,7 @@ impl InstructionFile {
             ("block", self.block.is_some(), &[Block]),
         ];
         if let Some((field, _, kinds)) =
-            given.iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.does))
+            given.iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.does()))
         {
             return bad(field, format!("it is only for `does: {}`", lanesim_isa::listed(*kinds, "or")));
         }
@@ -100,7 +103,7 @@ impl InstructionFile {
                 && write_align <= 128
                 && read_align <= 128
         };
-        match self.does {
+        match self.does() {
             _ if !is_name(&self.name) => {
                 bad("name", "write letters, digits and `_`, so that a kernel can call it")
             }
@@ -143,7 +146,7 @@ impl InstructionFile {
                     format!("it has {} entries for {lanes} lanes; -1 is no source", table.len()),
                 );
             }
-            None if self.does == Does::Map => {
+            None if self.does() == Does::Map => {
                 return bad(
                     "source",
                     "a lane map needs one, such as \"lane + 1\"; other kinds say what it `does`",

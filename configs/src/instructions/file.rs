@@ -12,8 +12,10 @@ use crate::ron_file::Text;
 #[serde(deny_unknown_fields, rename = "Instruction")]
 pub(crate) struct InstructionFile {
     pub name: String,
+    /// It changes the inherited instruction of its name, in place of replacing it.
     #[serde(default)]
-    pub does: Does,
+    pub extends: bool,
+    pub does: Option<Does>,
     /// The widths at which it exists.
     pub lanes: Option<Vec<u32>>,
 
@@ -28,10 +30,8 @@ pub(crate) struct InstructionFile {
     pub write_masks: BTreeMap<String, Text>,
     pub zero_switch: Option<String>,
     pub fetch_switch: Option<String>,
-    #[serde(default)]
-    pub fuses: bool,
-    #[serde(default)]
-    pub wait_states: u8,
+    pub fuses: Option<bool>,
+    pub wait_states: Option<u8>,
 
     pub reach: Option<Text>,
     pub address_bytes: Option<Text>,
@@ -40,7 +40,7 @@ pub(crate) struct InstructionFile {
     pub block: Option<BlockRules>,
 
     pub bits: Option<Text>,
-    pub pipe: String,
+    pub pipe: Option<String>,
     pub count: Option<Text>,
     pub issue_cycles: Option<Text>,
     pub latency_cycles: Option<Text>,
@@ -90,6 +90,25 @@ impl From<Fallback> for lanesim_isa::Fallback {
 }
 
 impl InstructionFile {
+    pub fn does(&self) -> Does {
+        self.does.unwrap_or_default()
+    }
+
+    /// Takes from `base` each field that it leaves out, and each form whose immediates none of its own has.
+    pub fn inherit(&mut self, mut base: Self) {
+        macro_rules! fill {
+            ($($field:ident),*) => { $(self.$field = self.$field.take().or(base.$field);)* };
+        }
+        fill!(does, lanes, source, no_source, inactive_source, zero_switch, fetch_switch, fuses, wait_states);
+        fill!(reach, address_bytes, combines, types, block, bits, pipe, count, issue_cycles, latency_cycles);
+        base.immediates.append(&mut self.immediates);
+        base.write_masks.append(&mut self.write_masks);
+        base.forms
+            .retain(|form| !self.forms.iter().any(|own| own.immediates.keys().eq(form.immediates.keys())));
+        base.forms.append(&mut self.forms);
+        (self.immediates, self.write_masks, self.forms) = (base.immediates, base.write_masks, base.forms);
+    }
+
     /// The fields that `--set instructions.NAME.FIELD` may change.
     pub const SETTABLE: [&str; 6] = ["latency_cycles", "issue_cycles", "count", "bits", "reach", "pipe"];
 
@@ -106,7 +125,7 @@ impl InstructionFile {
             "count" => for_all(&mut self.count, |form| &mut form.count),
             "bits" => self.bits = text,
             "reach" => self.reach = text,
-            "pipe" => self.pipe = value.to_owned(),
+            "pipe" => self.pipe = Some(value.to_owned()),
             _ => return false,
         }
         self.provenance = Provenance::Set;

@@ -38,7 +38,7 @@ impl InstructionSet {
         }
         self.0.iter_mut().for_each(|(inherited, _)| inherited.provenance = Provenance::Estimated);
         let mut seen: Vec<String> = Vec::new();
-        for instruction in own {
+        for mut instruction in own {
             if seen.contains(&instruction.name) {
                 let twice = Diagnostic::invalid(format!("there are two instructions `{}`", instruction.name));
                 return Err(point_at(
@@ -49,6 +49,12 @@ impl InstructionSet {
                 ));
             }
             seen.push(instruction.name.clone());
+            if instruction.extends {
+                let base = self
+                    .position(&instruction.name)
+                    .map_err(|error| point_at(error, path, source, &quoted(&instruction.name)))?;
+                instruction.inherit(self.0.remove(base).0);
+            }
             self.0.retain(|(inherited, _)| inherited.name != instruction.name);
             self.0.push((instruction, Some(origin.clone())));
         }
@@ -83,7 +89,7 @@ impl InstructionSet {
     pub fn callable(&self) -> impl Iterator<Item = (&str, Usage)> {
         self.0
             .iter()
-            .filter_map(|(instruction, _)| Some((instruction.name.as_str(), instruction.does.usage()?)))
+            .filter_map(|(instruction, _)| Some((instruction.name.as_str(), instruction.does().usage()?)))
     }
 
     pub(crate) fn at_width(&self, target: &Target) -> Result<Vec<Instruction>, Diagnostic> {
