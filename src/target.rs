@@ -1,9 +1,10 @@
 //! Machines, and the choice of one that suits a kernel.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use lanesim_configs::{Description, built_in, built_in_names};
-use lanesim_isa::{Diagnostic, Kernel};
+use lanesim_isa::{Callable, Diagnostic, Kernel, Usage};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -44,6 +45,22 @@ impl Target {
         let [usual, any] = DEFAULTS;
         let usual = Self(built_in(usual)?);
         if usual.best_of(widths).is_some() { Ok(usual) } else { built_in(any).map(Self) }
+    }
+
+    /// The instructions that a kernel may name, if `chosen` is its target.
+    pub(crate) fn callable(chosen: Option<&Self>) -> Callable {
+        static BUILT_IN: OnceLock<Vec<(String, Usage)>> = OnceLock::new();
+        fn usages(target: &Description) -> Vec<(String, Usage)> {
+            target.instructions.callable().map(|(name, usage)| (name.to_owned(), usage)).collect()
+        }
+        Callable {
+            own: chosen.map(|target| usages(&target.0)).unwrap_or_default(),
+            elsewhere: Some(|| {
+                BUILT_IN.get_or_init(|| {
+                    built_in_names().flat_map(built_in).flat_map(|target| usages(&target)).collect()
+                })
+            }),
+        }
     }
 
     /// The width to run `kernel` at, given the one that the user `asked` for.

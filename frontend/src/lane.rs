@@ -5,7 +5,7 @@ use lanesim_isa::{Diagnostic, Kernel, text};
 use crate::{Constant, Entry, Module, Options};
 
 pub fn parse(path: &str, source: &str, options: &Options) -> Result<Box<dyn Module>, Diagnostic> {
-    Ok(Box::new(text::parse(path, source, &options.defines)?))
+    Ok(Box::new(text::parse(path, source, &options.defines)?.calling(options.natives.clone())))
 }
 
 impl Module for text::File {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use lanesim_isa::{Diagnostic, Kernel, Language, Type};
+use lanesim_isa::{Callable, Diagnostic, Kernel, Language, Type};
 
 /// The user's choices that decide what code a file stands for.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Options {
     pub compiler: Option<PathBuf>,
     /// Words for the compiler's command line, which follow ours.
     pub compiler_flags: Vec<String>,
+    /// The targets' own instructions, which `.lane` and OpenCL C may call by name.
+    pub natives: Callable,
 }
 
 /// A parsed file.

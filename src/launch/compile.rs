@@ -94,6 +94,7 @@ impl Launch {
             includes: self.includes.clone(),
             compiler: self.compiler.clone(),
             compiler_flags: self.compiler_flags.clone(),
+            natives: Target::callable(self.target.as_ref()),
         };
         let has_macros =
             !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension));

@@ -2,7 +2,7 @@
 
 use lanesim_isa::{
     Action, Addressing, Combine, Diagnostic, Fallback, Fold, LaneKind, Native, NativeCall, Reach, Route,
-    ShflMode, listed,
+    ShflMode, Usage, listed,
 };
 use strum::VariantArray;
 
@@ -20,14 +20,6 @@ pub enum Meaning {
         /// The lanes that take part, where the call names them.
         members: Option<u32>,
     },
-}
-
-/// The shape of a call, which is all that a front end needs to know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Usage {
-    /// What an error calls the value, and the 32-bit operand if there is one.
-    pub params: &'static [&'static str],
-    pub gives_mask: bool,
 }
 
 impl Does {

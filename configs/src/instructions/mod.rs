@@ -6,7 +6,7 @@ mod file;
 mod form;
 mod set;
 
-pub use call::{Meaning, Usage};
+pub use call::Meaning;
 pub(crate) use file::InstructionFile;
 pub use form::{Domain, Form, Immediate, Setting as FormSetting};
 use lanesim_isa::{Combine, Fallback, LaneKind, LaneOp, NativeCall, Reach, Type};

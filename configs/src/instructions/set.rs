@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use lanesim_isa::Diagnostic;
+use lanesim_isa::{Diagnostic, Usage};
 
 use super::build::BadField;
-use super::{Instruction, InstructionFile, Usage};
+use super::{Instruction, InstructionFile};
 use crate::ron_file::{choices, point_at, point_at_after};
 use crate::{Provenance, Target};
 

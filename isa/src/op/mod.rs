@@ -2,6 +2,7 @@
 
 mod alu;
 mod builtin;
+mod callable;
 mod lanes;
 mod memory;
 mod native;
@@ -9,6 +10,7 @@ mod sync;
 
 pub use alu::*;
 pub use builtin::*;
+pub use callable::*;
 pub use lanes::*;
 pub use memory::*;
 pub use native::*;

@@ -14,11 +14,11 @@ use std::sync::Arc;
 
 pub use compile::Constant;
 use cursor::Cursor;
-pub use listing::{print, print_inst, print_terminator};
+pub use listing::{print, print_explained, print_inst, print_terminator};
 use syntax::Entry;
 use tokens::Span;
 
-use crate::{Diagnostic, Kernel};
+use crate::{Callable, Diagnostic, Kernel};
 
 /// The newest version of the format.
 pub const VERSION: u32 = 1;
@@ -30,6 +30,7 @@ pub struct File {
     source: Source,
     items: syntax::Items,
     constants: compile::Constants,
+    natives: Callable,
 }
 
 /// Reads `text`, the content of `path`. Each of `defines` gives a constant another value.
@@ -37,10 +38,15 @@ pub fn parse(path: &str, text: &str, defines: &[(String, String)]) -> Result<Fil
     let source = Source { path: path.to_owned(), text: text.into() };
     let items = syntax::items(&mut Cursor::new(&source))?;
     let constants = compile::constants(&source, &items, defines)?;
-    Ok(File { source, items, constants })
+    Ok(File { source, items, constants, natives: Callable::default() })
 }
 
 impl File {
+    /// Lets its kernels call those instructions.
+    pub fn calling(self, natives: Callable) -> Self {
+        Self { natives, ..self }
+    }
+
     pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
         self.items.kernels.iter().map(|entry| match entry {
             Entry::Written(kernel) => kernel.function.name.text.as_str(),
@@ -56,7 +62,7 @@ impl File {
     /// Compiles the kernel at `index` in [`Self::kernel_names`].
     pub fn kernel(&self, index: usize) -> Result<Kernel> {
         match &self.items.kernels[index] {
-            Entry::Written(kernel) => compile::kernel(&self.source, &self.items, &self.constants, kernel),
+            Entry::Written(kernel) => compile::kernel(self, kernel),
             Entry::Listed(kernel) => Ok(kernel.clone()),
         }
     }

@@ -4,6 +4,7 @@ mod cases;
 mod errors;
 mod examples;
 mod manual;
+mod natives;
 mod round_trip;
 
 use std::path::{Path, PathBuf};
@@ -32,7 +33,7 @@ fn lane_files(folder: &str) -> Vec<(String, String)> {
 fn try_compile(path: &str, source: &str, defines: &[&str]) -> Result<Vec<Verified>, Diagnostic> {
     let pairs = defines.iter().map(|define| define.split_once('=').unwrap());
     let defines: Vec<_> = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-    let file = text::parse(path, source, &defines)?;
+    let file = text::parse(path, source, &defines)?.calling(natives::callable());
     (0..file.kernel_names().count()).map(|index| verify(file.kernel(index)?)).collect()
 }
 

@@ -5,7 +5,7 @@ use strum::{IntoEnumIterator, VariantArray};
 
 use crate::{Random, compile, lane_files, read};
 
-fn assert_round_trips(kernel: &Kernel) {
+pub fn assert_round_trips(kernel: &Kernel) {
     let printed = text::print(kernel);
     let mut expected = kernel.clone();
     expected.renumber_values();
@@ -93,6 +93,26 @@ fn lane_ops() -> Vec<Op> {
         kind in kinds, ty in [Type::Bool, Type::I8, Type::F32, Type::F64], members in BOTH, rules in Rules::VARIANTS)
 }
 
+fn native_ops(kernel: &mut Kernel) -> Vec<Op> {
+    let immediates = [("row_mask", vec![10]), ("quad_perm", vec![1, 0, 3, 2]), ("add", Vec::new())];
+    let immediates = immediates.map(|(name, numbers)| (name.to_owned(), numbers));
+    let calls = product!(NativeCall { name: name.to_owned(), immediates: immediates[..count].into() };
+        name in ["dpp", "add", "load", "native"], count in [0, 1, 3]);
+    let fusions = [None, Some(AluOp::Add.of(Type::I8)), Some(AluOp::Min.of(Type::F32).with(Flags::FLUSH))];
+    let mut ops = Vec::new();
+    for call in calls {
+        let [id, mask] = BOTH.map(|gives_mask| kernel.intern(Native::unbound(call.clone(), gives_mask)));
+        ops.extend(fusions.map(|fused| NativeOp { id, ty: fused.map_or(Type::F64, |alu| alu.ty), fused }));
+        ops.push(NativeOp { id: mask, ty: Type::Bool, fused: None });
+        ops.push(NativeOp {
+            id: kernel.intern(Native::new(call, Action::Nop(1))),
+            ty: Type::U32,
+            fused: None,
+        });
+    }
+    ops.into_iter().map(Op::Native).collect()
+}
+
 fn other_ops() -> Vec<Op> {
     use Builtin::*;
     let spaces = every_set::<Spaces>();
@@ -110,9 +130,10 @@ fn other_ops() -> Vec<Op> {
 
 #[test]
 fn every_operation() {
-    let ops = [alu_ops(), memory_ops(), lane_ops(), other_ops()].concat();
+    let mut kernel = odd_interface();
+    let ops = [alu_ops(), memory_ops(), lane_ops(), native_ops(&mut kernel), other_ops()].concat();
     assert!(OpName::VARIANTS.iter().all(|&name| ops.iter().any(|op| OpName::from(op) == name)));
-    let mut builder = Builder::new(odd_interface());
+    let mut builder = Builder::new(kernel);
     let mut random = Random(1);
     let mut constants = |sizes: &[Bits]| -> Operands {
         let constant =
@@ -124,6 +145,12 @@ fn every_operation() {
         let guard =
             Guard { condition: Operand::Undef, when: index % 2 == 0, old: constants(&signature.results) };
         builder.emit_guarded(op, &constants(&signature.args), (index % 3 == 0).then_some(guard));
+        let in_registers = matches!(op, Op::Alu(_) | Op::Native(_));
+        builder.written().last_mut().unwrap().mode = match index % 4 {
+            0 if in_registers => Mode::WholeWave,
+            1 => Mode::Scalar,
+            _ => Mode::Active,
+        };
     }
     assert_round_trips(&builder.finish());
 }

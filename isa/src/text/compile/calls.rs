@@ -2,7 +2,7 @@
 
 use super::terms::{Term, Ty, Typed};
 use super::{Compiler, Frame, library};
-use crate::text::syntax::{Call, Expr, Function, TypeName};
+use crate::text::syntax::{Call, Expr, Function, Name, TypeName};
 use crate::text::{Result, one_of};
 use crate::{Diagnostic, Operand, Transfer};
 
@@ -25,13 +25,20 @@ impl<'a> Compiler<'a> {
             return self.inline(function, call);
         }
         let Some(intrinsic) = library::find(name) else {
-            let mut known: Vec<&str> = self.items.functions.keys().map(String::as_str).collect();
-            known.extend(library::names());
-            let error = self.source.error(call.name.span, format!("there is no function `{name}`"));
-            return Err(error.suggest(name, known));
+            let usage = self.natives.anywhere(name).ok_or_else(|| self.unknown_function(&call.name))?;
+            return self.native(usage, call, hint);
         };
-        self.check_arguments(call, intrinsic.params(), intrinsic.options())?;
-        self.intrinsic(intrinsic, call, hint)
+        // A target may give an instruction the name of a function, and then the arguments decide.
+        match (self.check_arguments(call, intrinsic.params(), intrinsic.options()), self.natives.own(name)) {
+            (Err(_), Some(usage)) => self.native(usage, call, hint),
+            (fits, _) => fits.and_then(|()| self.intrinsic(intrinsic, call, hint)),
+        }
+    }
+
+    fn unknown_function(&self, Name { text, span }: &Name) -> Diagnostic {
+        let mut known: Vec<&str> = self.items.functions.keys().map(String::as_str).collect();
+        known.extend(library::names().chain(self.natives.names()));
+        self.source.error(*span, format!("there is no function `{text}`")).suggest(text, known)
     }
 
     fn check_arguments(&self, call: &Call, params: &[&str], options: &[&str]) -> Result<()> {
@@ -53,9 +60,7 @@ impl<'a> Compiler<'a> {
         if call.args.len() == params.len() {
             return Ok(());
         }
-        let plural = if params.len() == 1 { "" } else { "s" };
-        let message = format!("`{name}` takes {} argument{plural}, not {}", params.len(), call.args.len());
-        Err(Diagnostic::invalid(message).help(format!("call it as `{name}({})`", params.join(", "))))
+        Err(miscounted(call, params).help(format!("call it as `{name}({})`", params.join(", "))))
     }
 
     fn inline(&mut self, function: &'a Function, call: &'a Call) -> Result<Term> {
@@ -158,4 +163,9 @@ impl<'a> Compiler<'a> {
         }
         self.reachable = false;
     }
+}
+
+pub fn miscounted(call: &Call, params: &[&str]) -> Diagnostic {
+    let (name, plural) = (&call.name.text, if params.len() == 1 { "" } else { "s" });
+    Diagnostic::invalid(format!("`{name}` takes {} argument{plural}, not {}", params.len(), call.args.len()))
 }

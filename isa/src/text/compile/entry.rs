@@ -1,16 +1,17 @@
 //! A kernel's parameters and sizes.
 
+use super::Compiler;
 use super::terms::{Length, Memory, Term};
-use super::{Compiler, Constants};
-use crate::text::syntax::{Expr, Items, KernelItem, Name, TypeName};
-use crate::text::{Result, Source};
+use crate::text::syntax::{Expr, KernelItem, Name, TypeName};
+use crate::text::{File, Result};
 use crate::{
     Diagnostic, Kernel, MAX_LANES, MAX_WORKGROUP_THREADS, Op, Param, ParamKind, Slot, Space, Transfer,
 };
 
-pub fn kernel(source: &Source, items: &Items, constants: &Constants, item: &KernelItem) -> Result<Kernel> {
+pub fn kernel(file: &File, item: &KernelItem) -> Result<Kernel> {
+    let File { source, items, constants, natives } = file;
     let function = &item.function;
-    let mut compiler = Compiler::new(&function.name.text, source, items, constants);
+    let mut compiler = Compiler { natives, ..Compiler::new(&function.name.text, source, items, constants) };
     compiler.workgroup_size(&item.block)?;
     for width in &item.lanes {
         let width = compiler.count(width, "the lanes of a subgroup", 1..=MAX_LANES)?;

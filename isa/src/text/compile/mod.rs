@@ -10,6 +10,7 @@ mod library;
 mod masks;
 mod memory;
 mod names;
+mod natives;
 mod operators;
 mod scope;
 mod statements;
@@ -24,17 +25,20 @@ use terms::{Local, Ty, Typed};
 use super::syntax::Items;
 use super::{Result, Source, Span};
 use crate::{
-    Alu, AluOp, BlockId, Builder, Diagnostic, Kernel, Language, MAX_LANES, Op, Operand, Operands, Site,
-    SourceFile, Type, Value, VariableId,
+    Alu, AluOp, BlockId, Builder, Callable, Diagnostic, Kernel, Language, MAX_LANES, Op, Operand, Operands,
+    Site, SourceFile, Type, Value, VariableId,
 };
 
 /// How deep expressions, statements and inlined calls may nest together.
 const MAX_DEPTH: u32 = 250;
 
+static NO_NATIVES: Callable = Callable { own: Vec::new(), elsewhere: None };
+
 struct Compiler<'a> {
     source: &'a Source,
     items: &'a Items,
     constants: &'a Constants,
+    natives: &'a Callable,
     builder: Builder,
     frame: Frame<'a>,
     /// The functions that are being inlined, outermost first.
@@ -49,6 +53,7 @@ struct Compiler<'a> {
     tables: FxHashMap<(Type, Operands), VariableId>,
     /// Where failed assertions go. These blocks are laid out last.
     traps: Vec<(BlockId, Site)>,
+    whole_wave: Option<natives::WholeWave>,
     depth: u32,
     steps: usize,
 }
@@ -69,6 +74,7 @@ impl<'a> Compiler<'a> {
             source,
             items,
             constants,
+            natives: &NO_NATIVES,
             builder: Builder::new(Kernel::new(name, Language::Lane, input)),
             frame: Frame::default(),
             callers: Vec::new(),
@@ -77,6 +83,7 @@ impl<'a> Compiler<'a> {
             formulas: FxHashMap::default(),
             tables: FxHashMap::default(),
             traps: Vec::new(),
+            whole_wave: None,
             depth: 0,
             steps: 0,
         }

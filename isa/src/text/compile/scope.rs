@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::terms::Term;
+use super::terms::{Local, Term};
 
 #[derive(Default)]
 pub struct Scope<'a> {
@@ -22,6 +22,10 @@ impl<'a> Scope<'a> {
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.declared.iter().map(|&(name, _)| name)
+    }
+
+    pub fn holds(&self, local: &Local) -> bool {
+        self.terms.values().any(|term| matches!(term, Term::Local(known) if known.parts == local.parts))
     }
 
     pub fn mark(&self) -> usize {

@@ -37,6 +37,7 @@ impl<'a> Compiler<'a> {
             StatementKind::Declare(storage, declaration) => this.declare(*storage, declaration),
             StatementKind::Assign { place, op, value } => this.assign(place, *op, value),
             StatementKind::Loop(repeat) => this.scoped(|this| this.repeat(repeat)),
+            StatementKind::WholeWave(body) => this.whole_wave_block(body),
             StatementKind::Break => this.break_loop(),
             StatementKind::Continue => this.continue_loop(),
             StatementKind::Return(value) => this.leave(value.as_ref()),
@@ -50,7 +51,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn assign(&mut self, place: &'a Expr, op: Option<Operator>, value: &'a Expr) -> Result<()> {
-        match (self.term(place, None)?, op) {
+        let target = self.term(place, None)?;
+        if let Term::Local(local) = &target {
+            self.note_assignment(local);
+        }
+        match (target, op) {
             (Term::Local(local), None) => {
                 let value = self.typed(value, local.ty)?;
                 self.set(&local, &value);

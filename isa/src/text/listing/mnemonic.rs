@@ -104,7 +104,7 @@ impl Writer<'_, '_> {
                 self.flags(spaces)
             }
             Op::Lanes(op) => self.lanes(op),
-            Op::Native(op) => op.fused.map_or(self.words(&[&op.ty]), |alu| self.words(&[&alu.op])),
+            Op::Native(op) => self.words(&[&op.ty]),
         }
     }
 }
@@ -186,7 +186,8 @@ impl Reader<'_, '_> {
             }
             OpName::Lanes => Op::Lanes(self.lanes()?),
             OpName::Native => {
-                return Err(self.0.source.error(before.span, "a listing cannot hold native instructions"));
+                let error = self.0.source.error(before.span, "a target's own instruction goes by its name");
+                return Err(error.help("write it as a call, as in `dpp.u32(%1, row_shr:1)`"));
             }
         })
     }

@@ -4,6 +4,7 @@
 
 mod interface;
 mod mnemonic;
+mod native;
 mod operand;
 mod parse;
 mod print;
@@ -11,4 +12,4 @@ mod words;
 
 pub use operand::float_text;
 pub use parse::parse;
-pub use print::{print, print_inst, print_terminator};
+pub use print::{print, print_explained, print_inst, print_terminator};

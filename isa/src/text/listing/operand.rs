@@ -44,6 +44,7 @@ fn own_type(op: Op) -> Option<Type> {
         Op::Load(access) | Op::Store(access) => Some(access.element),
         Op::Atomic(atomic) => Some(atomic.ty),
         Op::Lanes(op) => Some(op.ty),
+        Op::Native(op) => Some(op.ty),
         _ => None,
     }
 }

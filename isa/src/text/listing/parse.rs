@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::operand::{self, argument_type, offset_of, result_type};
-use super::{interface, mnemonic};
+use super::words::MODES;
+use super::{interface, mnemonic, native};
 use crate::text::tokens::{Kind, Span, Token};
 use crate::text::{Cursor, Result};
 use crate::{
@@ -74,6 +75,16 @@ impl<'a, I: Id> Labels<'a, I> {
     }
 }
 
+impl<'a> Labels<'a, Value> {
+    fn operand(&mut self, cursor: &mut Cursor<'a>, ty: Type) -> Result<Operand> {
+        if cursor.at("%") {
+            Ok(self.mention(value_label(cursor)?).into())
+        } else {
+            operand::parse(cursor, ty)
+        }
+    }
+}
+
 struct Reader<'a> {
     kernel: Kernel,
     values: Labels<'a, Value>,
@@ -86,7 +97,10 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn line(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        if cursor.peek().kind == Kind::Word && matches!(cursor.ahead(1).text, ":" | "(") {
+        if cursor.peek().kind == Kind::Word
+            && matches!(cursor.ahead(1).text, ":" | "(")
+            && !native::at_wait(cursor)
+        {
             return self.label(cursor);
         }
         let Some(block) = self.kernel.blocks.ids().next_back() else {
@@ -149,39 +163,42 @@ impl<'a> Reader<'a> {
         self.values.define(cursor, label, self.kernel.values.push(bits))
     }
 
-    fn operand(&mut self, cursor: &mut Cursor<'a>, ty: Type) -> Result<Operand> {
-        if cursor.at("%") {
-            Ok(self.values.mention(value_label(cursor)?).into())
-        } else {
-            operand::parse(cursor, ty)
-        }
-    }
-
     fn inst(&mut self, cursor: &mut Cursor<'a>, site: Site) -> Result<Inst> {
         let start = cursor.peek().span;
         let labels = if cursor.at("%") { cursor.several(value_label)? } else { Vec::new() };
         if !labels.is_empty() {
             cursor.expect("=")?;
         }
-        let mut op = self.op(cursor)?;
+        let Reader { kernel, values, .. } = self;
+        let (mut op, called) = match native::at_call(cursor) {
+            true => native::parse(cursor, kernel, |cursor, ty| values.operand(cursor, ty))
+                .map(|(op, args)| (op, Some(args)))?,
+            false => (self.op(cursor)?, None),
+        };
         let error = |message| cursor.source.error(cursor.since(start), message);
         let signature = op.signature(&self.kernel).ok_or_else(|| error(format!("`{op}` does not exist")))?;
         if labels.len() != signature.results.len() {
             return Err(error(format!("the number of results of `{op}` is {}", signature.results.len())));
         }
-        let mut args = Operands::new();
-        for (index, &bits) in signature.args.iter().enumerate() {
-            let ty = argument_type(op, index, bits);
-            args.push(match offset_of(&mut op) {
-                _ if index > 0 => cursor.expect(",").and_then(|()| self.operand(cursor, ty))?,
-                Some(offset) => self.address(cursor, ty, offset)?,
-                None => self.operand(cursor, ty)?,
-            });
-        }
+        let args = called.map_or_else(|| self.args(cursor, &mut op, &signature.args), Ok)?;
+        let mode = MODES.into_iter().find(|(_, word)| cursor.eat(word)).unwrap_or_default().0;
         let guard = cursor.eat("if").then(|| self.guard(cursor, op, &signature.results)).transpose()?;
         let results =
             labels.into_iter().zip(signature.results).map(|(label, bits)| self.define(cursor, label, bits));
-        Ok(Inst { results: results.collect::<Result<_>>()?, guard, ..Inst::new(op, &args, &[], site) })
+        Ok(Inst { results: results.collect::<Result<_>>()?, guard, mode, ..Inst::new(op, &args, &[], site) })
+    }
+
+    fn args(&mut self, cursor: &mut Cursor<'a>, op: &mut Op, sizes: &[Bits]) -> Result<Operands> {
+        let mut args = Operands::new();
+        for (index, &bits) in sizes.iter().enumerate() {
+            let ty = argument_type(*op, index, bits);
+            args.push(match offset_of(op) {
+                _ if index > 0 => cursor.expect(",").and_then(|()| self.values.operand(cursor, ty))?,
+                Some(offset) => self.address(cursor, ty, offset)?,
+                None => self.values.operand(cursor, ty)?,
+            });
+        }
+        Ok(args)
     }
 
     fn op(&self, cursor: &mut Cursor) -> Result<Op> {
@@ -198,7 +215,7 @@ impl<'a> Reader<'a> {
 
     fn address(&mut self, cursor: &mut Cursor<'a>, ty: Type, offset: &mut i32) -> Result<Operand> {
         cursor.expect("[")?;
-        let address = self.operand(cursor, ty)?;
+        let address = self.values.operand(cursor, ty)?;
         if cursor.eat("+") || cursor.at("-") {
             *offset = operand::parse(cursor, Type::I32)?.constant().unwrap_or_default() as i32;
         }
@@ -207,11 +224,11 @@ impl<'a> Reader<'a> {
     }
 
     fn guard(&mut self, cursor: &mut Cursor<'a>, op: Op, results: &[Bits]) -> Result<Box<Guard>> {
-        let (when, condition) = (!cursor.eat("!"), self.operand(cursor, Type::Bool)?);
+        let (when, condition) = (!cursor.eat("!"), self.values.operand(cursor, Type::Bool)?);
         let mut old = Operands::new();
         for &bits in results {
             cursor.expect(if old.is_empty() { "else" } else { "," })?;
-            old.push(self.operand(cursor, result_type(op, bits))?);
+            old.push(self.values.operand(cursor, result_type(op, bits))?);
         }
         Ok(Box::new(Guard { condition, when, old }))
     }
@@ -222,7 +239,7 @@ impl<'a> Reader<'a> {
             edges.push(self.edge(cursor)?);
             Transfer::Jump
         } else if cursor.eat("branch") {
-            let condition = self.operand(cursor, Type::Bool)?;
+            let condition = self.values.operand(cursor, Type::Bool)?;
             cursor.expect(",")?;
             edges = cursor.several(|cursor| self.edge(cursor))?;
             Transfer::Branch(condition)
@@ -240,7 +257,7 @@ impl<'a> Reader<'a> {
     }
 
     fn switch(&mut self, cursor: &mut Cursor<'a>, edges: &mut Vec<Edge>) -> Result<Transfer> {
-        let (selector, mut cases) = (self.operand(cursor, Type::U32)?, Vec::new());
+        let (selector, mut cases) = (self.values.operand(cursor, Type::U32)?, Vec::new());
         while edges.len() == cases.len() {
             cursor.expect(",").map_err(|error| error.help("a switch ends with `else: label`"))?;
             if !cursor.eat("else") {
@@ -259,7 +276,7 @@ impl<'a> Reader<'a> {
     fn edge(&mut self, cursor: &mut Cursor<'a>) -> Result<Edge> {
         let to = self.destination(cursor)?;
         let args = if cursor.at("(") {
-            cursor.list("()", |cursor| self.operand(cursor, Type::U64))?
+            cursor.list("()", |cursor| self.values.operand(cursor, Type::U64))?
         } else {
             Vec::new()
         };

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use super::interface;
 use super::operand::{self, argument_type, offset_of, result_type};
-use super::words::{commas, name};
+use super::words::{MODES, commas, name};
+use super::{interface, native};
 use crate::text::VERSION;
 use crate::{
-    Bits, Block, BlockId, Edge, FileId, Id, IdVec, Inst, Kernel, Op, Operand, Site, Terminator, Transfer,
-    Type, Value,
+    Bits, Block, BlockId, CollectiveId, Edge, FileId, Guard, Id, IdVec, Inst, Kernel, Op, Operand, Site,
+    Terminator, Transfer, Type, Value,
 };
 
 /// Wider results and instructions stick out of their columns, and do not widen every line.
@@ -19,6 +19,11 @@ const MAX_COMMENT_WIDTH: usize = 40;
 
 /// A `.lane` file that [`parse`](crate::text::parse) turns back into the same kernel.
 pub fn print(kernel: &Kernel) -> String {
+    print_explained(kernel, IdVec::default())
+}
+
+/// As [`print()`], with lines of comment above the first instruction of each collective's sequence.
+pub fn print_explained(kernel: &Kernel, mut comments: IdVec<CollectiveId, Vec<String>>) -> String {
     let mut text = format!("version {VERSION}\n\nlisting {} {{\n", name(&kernel.name));
     interface::print(kernel).iter().for_each(|line| _ = writeln!(text, "    {line}"));
     let blocks: Vec<Vec<Row>> = kernel.blocks.items().map(|block| rows(kernel, block)).collect();
@@ -30,7 +35,12 @@ pub fn print(kernel: &Kernel) -> String {
     let mut sites = Sites::of(kernel);
     for (id, rows) in kernel.blocks.ids().zip(&blocks) {
         let _ = writeln!(text, "\n{}:", label(kernel, id));
-        for Row { results, code, site } in rows {
+        for Row { results, code, site, collective } in rows {
+            if let Some(id) = collective.filter(|&id| comments.get(id).is_some()) {
+                comments[id]
+                    .drain(..)
+                    .for_each(|line| _ = writeln!(text, "    {:results_width$}// {line}", ""));
+            }
             let line =
                 format!("{:width$}  {}", format!("{results:>results_width$}{code}"), sites.note(*site));
             let _ = writeln!(text, "    {}", line.trim_end());
@@ -68,12 +78,22 @@ struct Row {
     results: String,
     code: String,
     site: Site,
+    collective: Option<CollectiveId>,
 }
 
 fn rows(kernel: &Kernel, block: &Block) -> Vec<Row> {
-    let row = |inst| Row { results: results(inst), code: operation(kernel, inst), site: inst.site };
-    let end =
-        Row { results: String::new(), code: print_terminator(kernel, &block.end), site: block.end.site };
+    let row = |inst| Row {
+        results: results(inst),
+        code: operation(kernel, inst),
+        site: inst.site,
+        collective: inst.collective,
+    };
+    let end = Row {
+        results: String::new(),
+        code: print_terminator(kernel, &block.end),
+        site: block.end.site,
+        collective: None,
+    };
     block.insts.iter().map(row).chain([end]).collect()
 }
 
@@ -111,9 +131,26 @@ fn results(inst: &Inst) -> String {
 }
 
 fn operation(kernel: &Kernel, inst: &Inst) -> String {
+    let signature = inst.op.signature(kernel).unwrap_or_default();
+    let mut text = match inst.op {
+        Op::Native(op) if op.id.index() < kernel.natives.len() => {
+            native::print(&kernel.natives[op.id], op, &inst.args)
+        }
+        _ => portable(kernel, inst, &signature.args),
+    };
+    text.extend(MODES.iter().filter(|(mode, _)| *mode == inst.mode).map(|(_, word)| format!(" {word}")));
+    if let Some(Guard { condition, when, old }) = inst.guard.as_deref() {
+        let _ =
+            write!(text, " if {}{}", if *when { "" } else { "!" }, operand::print(*condition, Type::Bool));
+        let old = operands(old, &signature.results, |_, bits| result_type(inst.op, bits));
+        text.extend((!old.is_empty()).then(|| format!(" else {}", commas(old))));
+    }
+    text
+}
+
+fn portable(kernel: &Kernel, inst: &Inst, sizes: &[Bits]) -> String {
     let mut op = inst.op;
-    let signature = op.signature(kernel).unwrap_or_default();
-    let mut args = operands(&inst.args, &signature.args, |index, bits| argument_type(op, index, bits));
+    let mut args = operands(&inst.args, sizes, |index, bits| argument_type(op, index, bits));
     if let (Some(&mut offset), Some(address)) = (offset_of(&mut op), args.first_mut()) {
         *address = match offset {
             0 => format!("[{address}]"),
@@ -123,30 +160,10 @@ fn operation(kernel: &Kernel, inst: &Inst) -> String {
     }
     args.extend(match op {
         Op::Param(id) | Op::ParamBytes(id) => Some(reference(&kernel.params, id, |param| &param.name)),
-        Op::Native(op) => kernel.natives.get(op.id).map(|native| native.call.to_string()),
         Op::Address(id) => Some(reference(&kernel.variables, id, |variable| &variable.name)),
         _ => None,
     });
-    let mut text = if args.is_empty() { op.to_string() } else { format!("{op} {}", commas(args)) };
-    if inst.mode != crate::Mode::Active {
-        text += &format!(" {:?}", inst.mode);
-    }
-    if let Some(guard) = &inst.guard {
-        let _ = write!(
-            text,
-            " if {}{}",
-            if guard.when { "" } else { "!" },
-            operand::print(guard.condition, Type::Bool)
-        );
-        if !guard.old.is_empty() {
-            let _ = write!(
-                text,
-                " else {}",
-                commas(operands(&guard.old, &signature.results, |_, bits| result_type(op, bits)))
-            );
-        }
-    }
-    text
+    if args.is_empty() { op.to_string() } else { format!("{op} {}", commas(args)) }
 }
 
 /// A parameter or variable by its name, or by its number if an earlier one has the same name.

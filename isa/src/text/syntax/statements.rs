@@ -35,6 +35,8 @@ fn statement(cursor: &mut Cursor) -> Result<Statement> {
         StatementKind::Declare(storage, Box::new(declaration(cursor)?))
     } else if let Some(head) = loop_head(cursor)? {
         StatementKind::Loop(Box::new(Loop { head, body: body(cursor)? }))
+    } else if matches!(cursor.ahead(1).text, "{" | "\n") && cursor.eat("whole_wave") {
+        StatementKind::WholeWave(body(cursor)?)
     } else if cursor.eat("break") {
         StatementKind::Break
     } else if cursor.eat("continue") {
@@ -62,7 +64,9 @@ fn assignment_or_expr(cursor: &mut Cursor) -> Result<Statement> {
         ExprKind::Name(word) if !cursor.at_line_end() => {
             let error =
                 cursor.source.error(start, format!("a statement cannot start with `{word}` like this"));
-            return Err(error.help("declare a variable with `let` or `var`").suggest(word, KEYWORDS));
+            return Err(error
+                .help("declare a variable with `let` or `var`")
+                .suggest(word, KEYWORDS.into_iter().chain(["whole_wave"])));
         }
         _ => StatementKind::Expr(place),
     };

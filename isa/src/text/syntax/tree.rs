@@ -73,6 +73,7 @@ pub enum StatementKind {
         value: Expr,
     },
     Loop(Box<Loop>),
+    WholeWave(Body),
     Break,
     Continue,
     Return(Option<Expr>),

@@ -35,6 +35,7 @@ pub enum Intrinsic {
     Barrier(BarrierAction),
     Lanes(LaneKind),
     Mask(MaskQuery),
+    SetInactive,
     Assert,
     Clock,
 }
@@ -60,6 +61,7 @@ static LIBRARY: LazyLock<BTreeMap<String, Intrinsic>> = LazyLock::new(|| {
         ("barrier_count", Barrier(BarrierAction::Count)),
         ("barrier_all", Barrier(BarrierAction::All)),
         ("barrier_any", Barrier(BarrierAction::Any)),
+        ("set_inactive", SetInactive),
         ("assert", Assert),
         ("clock", Clock),
     ];
@@ -105,6 +107,7 @@ impl Intrinsic {
             Mask(MaskQuery::LanesBelow) => &["lane"],
             Mask(MaskQuery::MaskWord) => &["mask", "index"],
             Mask(_) => &["mask"],
+            SetInactive => &["value", "fill"],
         }
     }
 
@@ -152,6 +155,7 @@ impl<'a> Compiler<'a> {
             Barrier(action) => self.barrier(action, call),
             Lanes(kind) => self.cross_lane(kind, call, hint),
             Mask(query) => self.mask_query(query, call),
+            SetInactive => self.set_inactive(call, hint),
             Assert => self.assert(&args[0]),
             Clock => Ok(Term::scalar(Type::U64, self.builder.value(Op::Clock, &[]))),
         }

@@ -1,0 +1,138 @@
+//! Calls of a target's own instructions, and whole-wave mode. Lowering gives each call its meaning.
+
+use super::Compiler;
+use super::terms::{Local, Term, Ty, Typed};
+use crate::text::Result;
+use crate::text::syntax::{Body, Call, Expr, ExprKind, Name};
+use crate::{Class, Diagnostic, Mode, Native, NativeCall, NativeOp, Op, Operand, Type, Usage};
+
+/// The state of a `whole_wave` block that is being written.
+pub struct WholeWave {
+    /// How many blocks the kernel had at its start. Any more would mean a branch or a call.
+    blocks: usize,
+    /// How many of the current block's instructions have their mode.
+    settled: usize,
+    assigned: Vec<Local>,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn native(&mut self, usage: Usage, call: &'a Call, hint: Option<Ty>) -> Result<Term> {
+        let (operands, flags) = call.args.split_at(usage.params.len().min(call.args.len()));
+        let flag = |expr: &Expr| match &expr.kind {
+            ExprKind::Name(name) => Some((name.clone(), Vec::new())),
+            _ => None,
+        };
+        let flags: Option<Vec<_>> = flags.iter().map(flag).collect();
+        let Some(immediates) = flags.filter(|_| operands.len() == usage.params.len()) else {
+            let (name, params) = (&call.name.text, usage.params.join(", "));
+            let help = format!("call it as `{name}({params})`, then any immediates, as `name:1` or `name`");
+            return Err(super::calls::miscounted(call, usage.params).help(help));
+        };
+        let mut native = NativeCall { name: call.name.text.clone(), immediates };
+        let (ty, value) = match usage.params[0] {
+            "condition" => (Type::Bool, self.operand(&operands[0], Type::Bool)?),
+            "mask" => (Type::U32, self.operand(&operands[0], Type::U32)?),
+            _ => self.scalars(&operands[..1], hint).map(|(ty, values)| (ty, values[0]))?,
+        };
+        let operand = operands.get(1).map_or(Ok(Operand::Undef), |operand| self.amount(operand))?;
+        let mut old = None;
+        for (name, expr) in &call.options {
+            if native.immediate(&name.text).is_some() || name.text == "old" && old.is_some() {
+                return Err(self.source.error(name.span, format!("`{}` is given twice", name.text)));
+            }
+            match name.text.as_str() {
+                "old" => old = Some(self.operand(expr, ty)?),
+                _ => native.immediates.push((name.text.clone(), self.immediate(name, expr)?)),
+            }
+        }
+        let args = [value, operand, old.unwrap_or(Operand::Undef)];
+        let result = self.unbound(native, usage.gives_mask, ty, args);
+        Ok(Term::scalar(if usage.gives_mask { Type::U32 } else { ty }, result))
+    }
+
+    /// A number, a truth value or a table.
+    fn immediate(&mut self, name: &Name, expr: &'a Expr) -> Result<Vec<u32>> {
+        let value = self.value(expr, Some(Ty::Scalar(Type::U32)))?;
+        let ty = value.ty.element();
+        let number = |part: &Operand| u32::try_from(ty.integer(part.constant()?)).ok();
+        let numbers: Option<Vec<u32>> = value.parts.iter().map(number).collect();
+        numbers.filter(|_| !ty.is_float()).ok_or_else(|| {
+            let message = format!("`{}` must be a constant whole number, or a list of them", name.text);
+            self.source.error(expr.span, message).help("an immediate is part of the instruction")
+        })
+    }
+
+    fn unbound(&mut self, call: NativeCall, gives_mask: bool, ty: Type, args: [Operand; 3]) -> Operand {
+        let id = self.builder.kernel.intern(Native::unbound(call, gives_mask));
+        self.builder.value(Op::Native(NativeOp { id, ty, fused: None }), &args)
+    }
+
+    /// Its arguments are computed in the active lanes, even inside a `whole_wave` block.
+    pub(super) fn set_inactive(&mut self, call: &'a Call, hint: Option<Ty>) -> Result<Term> {
+        self.settle_modes()?;
+        let mut block = self.whole_wave.take();
+        let (ty, args) = self.scalars(&call.args, hint)?;
+        let args = [args[0], Operand::Undef, args[1]];
+        let filled = self.unbound(NativeCall::named("set_inactive"), false, ty, args);
+        block.iter_mut().for_each(|block| block.settled = self.builder.written().len());
+        self.whole_wave = block;
+        Ok(Term::scalar(ty, filled))
+    }
+
+    pub(super) fn whole_wave_block(&mut self, body: &'a Body) -> Result<()> {
+        if self.whole_wave.is_some() {
+            return Err(Diagnostic::invalid("this is already in a `whole_wave` block"));
+        }
+        let (blocks, settled) = (self.builder.kernel.blocks.len(), self.builder.written().len());
+        self.whole_wave = Some(WholeWave { blocks, settled, assigned: Vec::new() });
+        self.scoped(|this| {
+            body.statements.iter().try_for_each(|statement| {
+                this.statement(statement)?;
+                this.within(statement.span, Self::settle_modes)
+            })
+        })?;
+        let mut assigned = self.whole_wave.take().map(|block| block.assigned).unwrap_or_default();
+        assigned.retain(|local| self.frame.scope.holds(local));
+        self.within(body.end, |this| {
+            assigned.iter().for_each(|local| this.restore_lanes(local));
+            Ok(())
+        })
+    }
+
+    fn restore_lanes(&mut self, local: &Local) {
+        let Typed { ty, parts } = self.get(local);
+        let restore = |part| {
+            let args = [part, Operand::Undef, Operand::Undef];
+            self.unbound(NativeCall::named("restore_lanes"), false, ty.element(), args)
+        };
+        let parts = parts.into_iter().map(restore).collect();
+        self.set(local, &Typed { ty, parts });
+    }
+
+    pub(super) fn note_assignment(&mut self, local: &Local) {
+        if let Some(block) = &mut self.whole_wave
+            && block.assigned.iter().all(|known| known.parts != local.parts)
+        {
+            block.assigned.push(local.clone());
+        }
+    }
+
+    /// Puts what a `whole_wave` block has written since the last time into that mode.
+    fn settle_modes(&mut self) -> Result<()> {
+        let Some(block) = &mut self.whole_wave else { return Ok(()) };
+        if self.builder.kernel.blocks.len() != block.blocks {
+            return Err(Diagnostic::invalid("a `whole_wave` block cannot branch, loop or call a `fn`")
+                .help("`select(condition, a, b)` chooses without a branch"));
+        }
+        let written = self.builder.written();
+        for inst in written[block.settled..].iter_mut().filter(|inst| !inst.op.is_launch_constant()) {
+            if inst.op.class() != Class::Pure && !matches!(inst.op, Op::Native(_)) {
+                let message = "a `whole_wave` block holds only arithmetic and a target's own instructions";
+                return Err(Diagnostic::invalid(message).help("do this before or after the block"));
+            }
+            inst.mode = Mode::WholeWave;
+        }
+        block.settled = written.len();
+        Ok(())
+    }
+}
