@@ -90,6 +90,7 @@ pub struct Pipes {
     /// Those that have no unit of their own, and take their turns at the float pipe's.
     on_float: Vec<Pipe>,
     pub has_scalar: bool,
+    pub packs_narrow: bool,
 }
 
 impl Pipes {
@@ -130,6 +131,8 @@ pub struct Lds {
     pub granule_bytes: u32,
     pub banks: u32,
     pub pairs_share_loads: bool,
+    pub wide_load_partner: u32,
+    pub port_bytes_per_cycle: u32,
     pub latency_cycles: u32,
 }
 
@@ -137,6 +140,7 @@ pub struct Lds {
 pub struct Memory {
     pub sector_bytes: u32,
     pub line_sectors: u32,
+    pub payload_bytes_per_cycle: u32,
     pub l1: Level,
     pub l2: Level,
     pub dram_latency_cycles: u32,
@@ -188,6 +192,7 @@ impl Target {
             ("dispatch.workgroup_cycles", Cycles(&mut dispatch.workgroup_cycles)),
             ("pipes.on_float", Field::Pipes(&mut self.pipes.on_float)),
             ("pipes.has_scalar", Switch(&mut self.pipes.has_scalar)),
+            ("pipes.packs_narrow", Switch(&mut self.pipes.packs_narrow)),
             ("sequences.integer_divide", Count(&mut sequences.integer_divide, 1..=1000)),
             ("sequences.float_divide", Count(&mut sequences.float_divide, 1..=1000)),
             ("sequences.math", Count(&mut sequences.math, 1..=1000)),
@@ -199,9 +204,12 @@ impl Target {
             ("lds.granule_bytes", Count(&mut lds.granule_bytes, 1..=1 << 19)),
             ("lds.banks", Count(&mut lds.banks, 1..=256)),
             ("lds.pairs_share_loads", Switch(&mut lds.pairs_share_loads)),
+            ("lds.wide_load_partner", Count(&mut lds.wide_load_partner, 0..=127)),
+            ("lds.port_bytes_per_cycle", Count(&mut lds.port_bytes_per_cycle, 0..=1 << 20)),
             ("lds.latency_cycles", cycles(&mut lds.latency_cycles)),
             ("memory.sector_bytes", PowerOfTwo(&mut memory.sector_bytes, 16..=256)),
             ("memory.line_sectors", PowerOfTwo(&mut memory.line_sectors, 1..=8)),
+            ("memory.payload_bytes_per_cycle", Count(&mut memory.payload_bytes_per_cycle, 0..=1 << 20)),
             ("l1.bytes", Count(&mut memory.l1.bytes, 0..=1 << 24)),
             ("l1.latency_cycles", cycles(&mut memory.l1.latency_cycles)),
             ("l1.bytes_per_cycle", rate(&mut memory.l1.bytes_per_cycle)),

@@ -28,6 +28,7 @@ pub fn route(
 ) -> LaneMask {
     let size = picks.len() as u32;
     let first = lanes_of(active).next().unwrap_or(0);
+    let chosen = || chosen_lane(&native.action, active, &operand, size);
     let is_active = |lane: u32| active >> lane & 1 != 0;
     let fall_back = |fallback, lane: usize, source: u32| match fallback {
         Fallback::Fetch if source < size => Pick::Lane(source as u8),
@@ -51,9 +52,8 @@ pub fn route(
             },
             Action::Gather(by) => read(lane, by.lane(lane, operand(lane))),
             Action::Scatter(_) => Pick::Zero,
-            Action::ReadLane => read(lane, operand(first) % size),
-            Action::ReadFirstLane => Pick::Lane(first as u8),
-            Action::WriteLane if operand(first) % size == lane as u32 => Pick::Lane(first as u8),
+            Action::ReadLane | Action::ReadFirstLane => read(lane, chosen()),
+            Action::WriteLane if chosen() == lane as u32 => Pick::Lane(first as u8),
             Action::WriteLane => Pick::Old,
             Action::SetInactive if !is_active(lane as u32) => Pick::Old,
             Action::SetInactive | Action::RestoreLanes | Action::CountBelow { .. } => Pick::Lane(lane as u8),
@@ -69,6 +69,13 @@ pub fn route(
         }
     }
     written
+}
+
+/// The one lane that a lane read or write concerns, even if none is active.
+#[inline]
+pub fn chosen_lane(action: &Action, active: LaneMask, operand: impl Fn(usize) -> u32, size: u32) -> u32 {
+    let first = lanes_of(active).next().unwrap_or(0);
+    if *action == Action::ReadFirstLane { first as u32 } else { operand(first) % size }
 }
 
 impl Addressing {

@@ -29,15 +29,27 @@ pub fn passes(lds: &Lds, direction: Direction, bytes: u32, offsets: &[u32], acti
         words > 1 && direction == Direction::Load && lds.pairs_share_loads && (paired(1) || paired(2));
     let phase_lanes = (lds.banks / words).max(1) << u32::from(doubled);
 
-    let mut total = Passes::default();
-    for start in (0..offsets.len()).step_by(phase_lanes as usize) {
-        let phase = active & first_lanes(phase_lanes) << start;
-        if phase != 0 {
-            total.taken += busiest_bank(lds.banks, words, direction != Direction::Atomic, offsets, phase);
-            total.fewest += words.div_ceil(lds.banks);
-        }
+    let partner = if (words, direction) == (4, Direction::Load) { lds.wide_load_partner } else { 0 };
+
+    let (mut total, mut left) = (Passes::default(), active);
+    while left != 0 {
+        let phase = left & phase_of(left.trailing_zeros(), phase_lanes, partner);
+        total.taken += busiest_bank(lds.banks, words, direction != Direction::Atomic, offsets, phase);
+        total.fewest += words.div_ceil(lds.banks);
+        left &= !phase;
     }
     total
+}
+
+/// The `size` lanes that are served with `lane`: a run, or half a run and each one's `lane ^ partner`.
+fn phase_of(lane: u32, size: u32, partner: u32) -> LaneMask {
+    let run = |size: u32| first_lanes(size) << (lane - lane % size);
+    if partner == 0 || size == 1 {
+        return run(size);
+    }
+    lanes_of(run(size / 2))
+        .map(|lane| 1 << lane | 1 << (lane ^ partner as usize))
+        .fold(0, |all, pair| all | pair)
 }
 
 fn busiest_bank(banks: u32, words: u32, shares_words: bool, offsets: &[u32], phase: LaneMask) -> u32 {
@@ -99,18 +111,6 @@ mod tests {
                 taken,
                 "{bytes} bytes, {stride} apart"
             );
-        }
-    }
-
-    #[test]
-    fn a_wave_of_64_has_the_conflicts_published_for_an_mi300x() {
-        for (bytes, conflicts) in
-            [(4, &[0, 2, 6, 14, 30, 62][..]), (8, &[0, 4, 12, 28, 60]), (16, &[0, 8, 24, 56])]
-        {
-            for (doublings, &expected) in conflicts.iter().enumerate() {
-                let Passes { taken, fewest } = strided(32, 64, Direction::Load, bytes, bytes << doublings);
-                assert_eq!(taken - fewest, expected, "{bytes} bytes, {} apart", bytes << doublings);
-            }
         }
     }
 

@@ -53,6 +53,10 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
             (count, own.issue_cycles, own.latency_cycles + rest)
         }
     };
+    let is_narrow =
+        matches!(op.code, Code::Alu(alu, _) if alu.ty.bytes() < 4 && !matches!(alu.op, AluOp::Convert(_)));
+    let pipe_cycles =
+        if is_narrow && target.pipes.packs_narrow { pipe_cycles.div_ceil(2) } else { pipe_cycles };
     let turns = match &op.code {
         Code::Native(_, native) => {
             if let Action::Nop(turns) = native.action {

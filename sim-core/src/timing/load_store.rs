@@ -78,7 +78,11 @@ pub struct Issue<'i, 'a> {
 impl Issue<'_, '_> {
     fn shared_access(&mut self, touch: &Touch, passes: Option<u32>) -> u64 {
         let passes = passes.unwrap_or_else(|| self.shared.profiler.meter.measure(touch).units);
-        self.unit.use_banks(self.at.now, passes) + u64::from(self.shared.target.lds.latency_cycles)
+        let Target { lanes, lds, .. } = self.shared.target;
+        // A store's addresses and data share the way in.
+        let bytes = lanes * (touch.access.bytes() + if touch.direction == Direction::Load { 0 } else { 4 });
+        let at_port = bytes.checked_div(lds.port_bytes_per_cycle).unwrap_or(0);
+        self.unit.use_banks(self.at.now, passes.max(at_port)) + u64::from(lds.latency_cycles)
     }
 
     /// Private and constant memory are taken to hit in the L1.

@@ -58,6 +58,12 @@ impl Job {
         self
     }
 
+    pub fn words(mut self, words: Vec<u32>) -> Self {
+        let bytes = 4 * words.len() as u32;
+        self.arguments.push(Argument::Buffer(Buffer::from_words(words, bytes)));
+        self
+    }
+
     pub fn scalar(mut self, value: u64) -> Self {
         self.arguments.push(Argument::Scalar(value));
         self

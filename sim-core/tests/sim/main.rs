@@ -1,5 +1,6 @@
 //! The simulator against the plain interpreter, and against kernels whose results are known.
 
+mod amd;
 mod counters;
 mod faults;
 mod harness;
