@@ -1,38 +1,51 @@
 //! Internal to lanesim, with no stable API: what a vendor's compiler does to a kernel.
 //!
-//! [`lower`] keeps every result bit for bit, and keeps which lanes run together.
+//! [`lower`] keeps which lanes run together, and every defined result but the order of a float fold.
 
 mod analysis;
+mod cross_lane;
+mod machine;
 mod passes;
 mod registers;
 
+pub use cross_lane::{Collective, Collectives, bind_natives};
 use lanesim_configs::Target;
-use lanesim_isa::{Diagnostic, Kernel, Verified, verify};
+use lanesim_isa::{Diagnostic, Kernel, Verified, listed, verify};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
-    /// It requires the width that it was lowered for.
+    /// It requires the hardware's width, and knows nothing of padded or split subgroups.
     pub kernel: Verified,
+    /// What each of the source's cross-lane operations became.
+    pub collectives: Collectives,
     /// An estimate of the 32-bit registers that each thread needs.
     pub registers: u32,
 }
 
-/// Cleans `kernel` up as a driver would for `target`.
+/// Makes `kernel` into what a driver would run on `target`.
 pub fn lower(kernel: &Verified, target: &Target) -> Result<Lowered, Diagnostic> {
-    let lanes = target.lanes;
-    check_width(kernel, lanes)?;
+    check_width(kernel, target.subgroup_size())?;
+    if !kernel.natives.is_empty() {
+        // A call that the target lacks is an error even where it would never run.
+        bind_natives(kernel, target)?;
+    }
     let mut kernel = Kernel::clone(kernel);
-    kernel.widths = vec![lanes];
-    passes::run(&mut kernel, lanes);
+    kernel.widths = vec![target.lanes];
+    cross_lane::apply_policy(&mut kernel, target)?;
+    passes::run(&mut kernel, target.lanes);
+    let collectives = cross_lane::expand(&mut kernel, target)?;
+    if !collectives.is_empty() {
+        passes::finish(&mut kernel, target.lanes);
+    }
+    machine::run(&mut kernel, target);
     let kernel = verify(kernel)?;
-    Ok(Lowered { registers: registers::estimate(&kernel), kernel })
+    Ok(Lowered { registers: registers::estimate(&kernel), collectives, kernel })
 }
 
-fn check_width(kernel: &Kernel, lanes: u32) -> Result<(), Diagnostic> {
-    if kernel.widths.is_empty() || kernel.widths.contains(&lanes) {
+fn check_width(kernel: &Kernel, size: u32) -> Result<(), Diagnostic> {
+    if kernel.widths.is_empty() || kernel.widths.contains(&size) {
         return Ok(());
     }
-    let widths: Vec<String> = kernel.widths.iter().map(u32::to_string).collect();
-    let message = format!("`{}` cannot run in subgroups of {lanes} lanes", kernel.name);
-    Err(Diagnostic::invalid(message).help(format!("it requires {}", widths.join(" or "))))
+    let message = format!("`{}` cannot run in subgroups of {size} lanes", kernel.name);
+    Err(Diagnostic::invalid(message).help(format!("it requires {}", listed(&kernel.widths, "or"))))
 }

@@ -4,8 +4,10 @@ mod facts;
 mod flow;
 mod joins;
 mod loops;
+mod uniformity;
 
 pub use facts::{Facts, known};
 pub use flow::Flow;
 pub use joins::OpenJoins;
 pub use loops::{Loop, Loops};
+pub use uniformity::Uniformity;

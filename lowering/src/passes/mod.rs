@@ -31,6 +31,17 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
         }
         tidy(kernel, lanes);
     }
+    leave_loops(kernel, lanes);
+}
+
+/// Shares and hoists the arithmetic that a later stage has added.
+pub fn finish(kernel: &mut Kernel, lanes: u32) {
+    bind::run(kernel, lanes);
+    tidy(kernel, lanes);
+    leave_loops(kernel, lanes);
+}
+
+fn leave_loops(kernel: &mut Kernel, lanes: u32) {
     // What leaves different loops may be the same.
     if hoist::run(kernel, lanes) {
         tidy(kernel, lanes);

@@ -20,7 +20,7 @@ fn a_loop_over_the_width_unrolls() {
     let kernel = lowered(
         "var x = lane\nfor d = subgroup_size / 2; d > 0; d /= 2 { x += shuffle_xor(x, d) }\nout[lane] = x",
     );
-    assert_eq!((kernel.blocks.len(), count(&kernel, |op| matches!(op, Op::Lanes(_)))), (1, 3));
+    assert_eq!((kernel.blocks.len(), count(&kernel, |op| matches!(op, Op::Native(_)))), (1, 3));
 }
 
 #[test]

@@ -65,8 +65,8 @@ fn ballots_lose_the_words_past_the_last_lane() {
 
 #[test]
 fn collectives_in_different_blocks_stay_apart() {
-    let kernel = lowered("let all = reduce_add(n)\nif lane < n { out[local_index] = all + reduce_add(n) }");
-    assert_eq!(count(&kernel, |op| matches!(op, Op::Lanes(_))), 2);
+    let kernel = compile("let all = reduce_add(n)\nif lane < n { out[local_index] = all + reduce_add(n) }");
+    assert_eq!(crate::lower_checked(&kernel).collectives.len(), 2);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 mod addresses;
+mod collectives;
 mod control;
 mod folding;
 mod memory;
 mod random;
+mod sequences;
 
 use lanesim_configs::{Target, built_in};
 use lanesim_isa::{AluOp, Kernel, Op, Space, Verified, text, verify};

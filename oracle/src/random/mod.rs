@@ -1,7 +1,8 @@
 //! Random programs that every correct implementation must agree on.
 //!
-//! They end, keep within bounds and have no races. No result depends on an address, or on the order
-//! of workgroups, subgroups or the sides of a branch. Each thread hashes what it computes into the
+//! They end, keep within bounds and have no races. No result depends on an address, an undefined value,
+//! or the order of workgroups, subgroups, the sides of a branch or the terms of a fold.
+//! Each thread hashes what it computes into the
 //! first buffer, so a wrong value anywhere shows there.
 
 mod areas;
@@ -20,7 +21,7 @@ use lanesim_isa::{
 use crate::{Arg, Launch};
 use areas::Area;
 use control::{Joins, Scope};
-use rng::Rng;
+pub use rng::Rng;
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -37,7 +38,12 @@ pub fn seeds(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
 
 /// The program for `seed`. Each of its statements has a source line of its own.
 pub fn random(seed: u64) -> Program {
-    let mut generator = Generator::new(Rng(seed));
+    random_at(seed, None)
+}
+
+/// The same, in subgroups of `lanes` if that is given.
+pub fn random_at(seed: u64, lanes: Option<u32>) -> Program {
+    let mut generator = Generator::new(Rng(seed), lanes);
     generator.declare_values();
     generator.declare_areas();
     while generator.statements_left > 0 {
@@ -69,8 +75,8 @@ struct Generator {
 impl Generator {
     const OUTPUT: ParamId = ParamId(0);
 
-    fn new(mut rng: Rng) -> Self {
-        let shape = shape(&mut rng);
+    fn new(mut rng: Rng, lanes: Option<u32>) -> Self {
+        let shape = shape(&mut rng, lanes);
         let mut kernel =
             Kernel::new("random", Language::Lane, SourceFile { path: "random".into(), text: None });
         kernel.workgroup_size = rng.percent(40).then_some(shape.block);
@@ -151,9 +157,10 @@ impl Generator {
     }
 }
 
-fn shape(rng: &mut Rng) -> Shape {
-    let lanes =
+fn shape(rng: &mut Rng, lanes: Option<u32>) -> Shape {
+    let any =
         if rng.percent(35) { 1 + rng.below(128) } else { rng.pick(&[1, 4, 8, 16, 32, 32, 32, 64, 128]) };
+    let lanes = lanes.unwrap_or(any);
     let block = match rng.below(40) {
         0 => rng.pick(&[[1024, 1, 1], [32, 32, 1], [16, 8, 8]]),
         1..16 => [(lanes * (1 + rng.below(4))).min(256), 1, 1],

@@ -4,7 +4,7 @@ use lanesim_isa::Type;
 use lanesim_isa::semantics::float;
 
 /// SplitMix64, so that a seed gives the same program on every host and with every dependency.
-pub(super) struct Rng(pub u64);
+pub struct Rng(pub u64);
 
 impl Rng {
     pub fn bits(&mut self) -> u64 {

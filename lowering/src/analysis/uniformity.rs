@@ -1,0 +1,200 @@
+//! Which values are the same in all of a warp's active lanes, and where all of its lanes are active.
+
+use lanesim_configs::{Reconvergence, Target};
+use lanesim_isa::analysis::{Cfg, Liveness};
+use lanesim_isa::{
+    Action, BlockId, Builtin, Class, IdVec, Inst, Kernel, LaneKind, Layout, Mode, Op, Operand, Reach, Space,
+    Transfer, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::OpenJoins;
+
+pub struct Uniformity {
+    varies: IdVec<Value, bool>,
+    /// Some of the warp's threads may be elsewhere, or have exited.
+    partial: IdVec<BlockId, bool>,
+    full_warps: bool,
+}
+
+impl Uniformity {
+    /// Its cross-lane operations span subgroups of `span` lanes, which may be less than a warp.
+    pub fn of(kernel: &Kernel, target: &Target, span: u32) -> Self {
+        let threads = kernel.workgroup_size.map(|block| block.iter().product::<u32>());
+        let mut found = Self {
+            varies: IdVec::filled(kernel.values.len(), false),
+            partial: IdVec::filled(kernel.blocks.len(), false),
+            full_warps: threads.is_some_and(|threads| threads.is_multiple_of(target.lanes)),
+        };
+        let Some(joins) = OpenJoins::of(kernel) else {
+            found.varies.items_mut().chain(found.partial.items_mut()).for_each(|flag| *flag = true);
+            return found;
+        };
+        let cfg = Cfg::of(kernel);
+        let mut home = IdVec::filled(kernel.values.len(), BlockId::ENTRY);
+        for (id, block) in kernel.blocks.iter() {
+            let results = block.insts.iter().flat_map(|inst| &inst.results);
+            block.params.iter().chain(results).for_each(|&value| home[value] = id);
+        }
+        let liveness = Liveness::of(kernel, &cfg);
+        let search = Search { kernel, target, joins, liveness, home, whole: span == target.lanes };
+        let mut parted = IdVec::filled(kernel.blocks.len(), false);
+        loop {
+            let count = |found: &Self| found.varies.items().filter(|&&varies| varies).count();
+            let before = count(&found);
+            for &id in cfg.reverse_postorder() {
+                search.visit(id, &mut found);
+                let diverges =
+                    kernel.blocks[id].end.selector().is_some_and(|selector| !found.is_uniform(selector));
+                if diverges && !std::mem::replace(&mut parted[id], true) {
+                    search.part(id, &mut found);
+                }
+            }
+            if count(&found) == before {
+                return found;
+            }
+        }
+    }
+
+    /// False for a value that the kernel has gained since.
+    pub fn is_uniform(&self, operand: Operand) -> bool {
+        operand.value().is_none_or(|value| self.varies.get(value) == Some(&false))
+    }
+
+    /// Whether every one of the hardware's lanes is active there.
+    pub fn is_full(&self, block: BlockId) -> bool {
+        self.full_warps && !self.partial[block]
+    }
+}
+
+struct Search<'a> {
+    kernel: &'a Kernel,
+    target: &'a Target,
+    joins: OpenJoins,
+    liveness: Liveness,
+    home: IdVec<Value, BlockId>,
+    /// A subgroup is a whole warp.
+    whole: bool,
+}
+
+/// The blocks that parted lanes pass through, each with the one edge that leads there, or `None` for several.
+type Region = FxHashMap<BlockId, Option<usize>>;
+
+impl Search<'_> {
+    fn visit(&self, id: BlockId, found: &mut Uniformity) {
+        let block = &self.kernel.blocks[id];
+        for inst in block.insts.iter() {
+            if !self.is_uniform(inst, found) {
+                inst.results.iter().for_each(|&result| found.varies[result] = true);
+            }
+        }
+        for edge in &block.end.edges {
+            for (&param, &arg) in self.kernel.blocks[edge.to].params.iter().zip(&edge.args) {
+                found.varies[param] |= !found.is_uniform(arg);
+            }
+        }
+    }
+
+    fn is_uniform(&self, inst: &Inst, found: &Uniformity) -> bool {
+        let guard = inst.guard.iter().flat_map(|guard| guard.old.iter().chain([&guard.condition]));
+        let all_args = || inst.args.iter().all(|&arg| found.is_uniform(arg));
+        guard.into_iter().all(|&operand| found.is_uniform(operand))
+            && match inst.op {
+                Op::Builtin(Builtin::LocalId(axis)) => {
+                    // Rows of whole warps keep the other axes still.
+                    let inner = |block: [u32; 3]| block[..axis as usize].iter().product::<u32>();
+                    let is_still = |block: [u32; 3]| {
+                        block[axis as usize] == 1 || inner(block).is_multiple_of(self.target.lanes)
+                    };
+                    self.kernel.workgroup_size.is_some_and(is_still) && inst.mode != Mode::WholeWave
+                }
+                Op::Builtin(Builtin::LocalIndex | Builtin::Lane) | Op::Atomic(_) => false,
+                Op::Load(access) => {
+                    let shared = matches!(access.space, Space::Global | Space::Shared | Space::Constant);
+                    shared && access.layout == Layout::Consecutive && all_args()
+                }
+                Op::Barrier(_) => true,
+                Op::Lanes(op) => {
+                    let one_team =
+                        self.whole && (!op.members || found.is_uniform(inst.args[inst.args.len() - 1]));
+                    one_team
+                        && match op.kind {
+                            LaneKind::Fold(fold) => {
+                                (fold.reach, fold.cluster, fold.stride) == (Reach::Reduce, None, 1)
+                            }
+                            LaneKind::BroadcastFirst
+                            | LaneKind::All
+                            | LaneKind::Any
+                            | LaneKind::AllEqual
+                            | LaneKind::Ballot { .. } => true,
+                            _ => false,
+                        }
+                }
+                Op::Native(op) => match self.kernel.natives[op.id].action {
+                    Action::ReadLane | Action::ReadFirstLane => found.is_uniform(inst.args[2]),
+                    Action::RestoreLanes => all_args(),
+                    _ => false,
+                },
+                _ => all_args(),
+            }
+    }
+
+    /// Notes all that follows from lanes taking different edges out of `branch`.
+    fn part(&self, branch: BlockId, found: &mut Uniformity) {
+        for &stack in self.joins.leaving(branch) {
+            let open: Vec<BlockId> = self.joins.frames(stack).map(|frame| frame.join).collect();
+            let met = (0..open.len())
+                .find_map(|depth| Some((self.region(branch, Some(&open[depth..]))?, depth + 1)));
+            let (region, joins) =
+                met.or_else(|| Some((self.region(branch, None)?, open.len()))).unwrap_or_default();
+            region.keys().for_each(|&block| found.partial[block] = true);
+            let merges = region.iter().filter(|(_, edge)| edge.is_none()).map(|(block, _)| block);
+            for &block in merges.chain(&open[..joins]) {
+                self.kernel.blocks[block].params.iter().for_each(|&param| found.varies[param] = true);
+            }
+            // Lanes that leave a loop at different times bring different values of it to the join.
+            let brought = open[..joins].iter().flat_map(|&join| self.liveness.live_in(join));
+            brought
+                .filter(|&&value| region.contains_key(&self.home[value]))
+                .for_each(|&value| found.varies[value] = true);
+        }
+    }
+
+    /// What lies between `branch` and the first of `joins`, or `None` if a lane may miss that join.
+    ///
+    /// Without `joins`, it is all that can follow.
+    fn region(&self, branch: BlockId, joins: Option<&[BlockId]>) -> Option<Region> {
+        let mut region = Region::default();
+        let mut work: Vec<_> = self.kernel.blocks[branch].successors().zip((0..).map(Some)).collect();
+        while let Some((id, edge)) = work.pop() {
+            let block = &self.kernel.blocks[id];
+            match joins {
+                Some([join, ..]) if id == *join => continue,
+                Some(outer) if outer.contains(&id) || block.end.transfer == Transfer::Exit => return None,
+                Some(_) if block.insts.iter().any(|inst| self.lets_others_pass(inst)) => return None,
+                _ => {}
+            }
+            let edge = match region.get(&id) {
+                Some(&known) if known == edge || known.is_none() => continue,
+                Some(_) => None,
+                None => edge,
+            };
+            region.insert(id, edge);
+            // Lanes that come round to the branch again part anew.
+            if id != branch {
+                work.extend(block.successors().map(|to| (to, edge)));
+            }
+        }
+        Some(region)
+    }
+
+    /// Whether a path may wait at `inst`, so that lanes at a join go on without it.
+    fn lets_others_pass(&self, inst: &Inst) -> bool {
+        self.target.reconvergence == Reconvergence::Independent
+            && match inst.op {
+                Op::Lanes(op) => op.members,
+                Op::Load(access) => access.uncached || inst.class() == Class::Effect,
+                op => matches!(op, Op::Atomic(_) | Op::Fence(_) | Op::Barrier(_)),
+            }
+    }
+}

@@ -1,0 +1,191 @@
+//! Searches a target's lane maps for the immediates and write masks that grant a wish.
+
+use std::cell::OnceCell;
+
+use lanesim_configs::{Does, Domain, Form, FormSetting, Instruction, Target};
+use lanesim_isa::NativeCall;
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
+
+/// What each of the hardware's lanes must get. A lane that is in neither part may get anything.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Wish {
+    /// For each lane, those of which it must read one. Empty for a lane that reads none.
+    pub sources: Vec<LaneMask>,
+    /// The lanes that must stay as they are.
+    pub kept: LaneMask,
+}
+
+impl Wish {
+    pub fn readers(&self) -> LaneMask {
+        self.sources.iter().zip(0..).map(|(&sources, lane)| LaneMask::from(sources != 0) << lane).sum()
+    }
+
+    /// What is left of it once `served` have their values.
+    pub fn without(&self, served: LaneMask) -> Wish {
+        let left = |(&sources, lane): (&LaneMask, u32)| if served >> lane & 1 == 0 { sources } else { 0 };
+        Wish { sources: self.sources.iter().zip(0..).map(left).collect(), kept: self.kept | served }
+    }
+
+    /// Its part for `served`, with the other readers kept.
+    pub fn only(&self, served: LaneMask) -> Wish {
+        self.without(self.readers() & !served)
+    }
+
+    /// Each of `lanes` reads itself.
+    pub fn in_place(count: u32, lanes: LaneMask, kept: LaneMask) -> Wish {
+        Wish { sources: (0..count).map(|lane| lanes & 1 << lane).collect(), kept }
+    }
+
+    fn grants(&self, lane: usize, source: Option<u8>) -> bool {
+        source.is_some_and(|source| self.sources[lane] >> source & 1 != 0)
+    }
+}
+
+/// How near one call comes to a wish.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub call: NativeCall,
+    pub served: LaneMask,
+    /// Lanes that were to be kept or served, and read the wrong lane.
+    pub spoiled: LaneMask,
+    /// Such lanes that have no source, and so get the instruction's fallback.
+    pub unfed: LaneMask,
+    /// Such lanes that a write mask leaves out.
+    pub masked: LaneMask,
+}
+
+type Sources = Vec<Option<u8>>;
+
+/// One setting of a form.
+struct Entry<'a> {
+    form: &'a Form,
+    setting: FormSetting,
+    /// The position and the length of its table immediate.
+    table: Option<(usize, usize)>,
+    /// One map, or one for each number that an entry of the table can hold.
+    sources: Vec<Sources>,
+}
+
+/// A target's lane maps, each worked out when it is first needed.
+pub struct Catalog<'a> {
+    target: &'a Target,
+    pub instructions: Vec<&'a Instruction>,
+    entries: Vec<OnceCell<Vec<Entry<'a>>>>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(target: &'a Target) -> Self {
+        let instructions: Vec<_> = target.doing(Does::Map).collect();
+        Self { target, entries: instructions.iter().map(|_| OnceCell::new()).collect(), instructions }
+    }
+
+    /// The call of instruction `index` that serves most lanes, then spoils none, then costs least.
+    pub fn fit(&self, index: usize, wish: &Wish) -> Option<Fit> {
+        let instruction = self.instructions[index];
+        let entries = self.entries[index].get_or_init(|| entries(instruction, self.target.lanes));
+        let readers = wish.readers();
+        let mut best: Option<((u32, bool, u32, usize), Fit)> = None;
+        for entry in entries {
+            let solved = entry.table.map(|(_, length)| entry.solve(length, wish));
+            let sources = solved.as_ref().map_or(&entry.sources[0], |(_, sources)| sources);
+            let served: LaneMask = lanes_of(readers)
+                .filter(|&lane| wish.grants(lane, sources[lane]))
+                .map(|lane| 1 << lane)
+                .sum();
+            let missed = (readers & !served).count_ones();
+            if served == 0 || best.as_ref().is_some_and(|((fewest, ..), _)| missed > *fewest) {
+                continue;
+            }
+            let mut setting = entry.setting.clone();
+            if let (Some((position, _)), Some((numbers, _))) = (entry.table, &solved) {
+                setting[position].clone_from(numbers);
+            }
+            let cost = entry.form.cost(&setting);
+            let names = entry.form.immediates.iter().map(|immediate| immediate.name.clone());
+            let call =
+                NativeCall { name: instruction.name.clone(), immediates: names.zip(setting).collect() };
+            let fit = masked(instruction, call, sources, served, wish.kept);
+            let rank = (
+                missed,
+                fit.spoiled != 0,
+                cost.count * cost.issue_cycles + cost.latency_cycles,
+                fit.call.immediates.len() + usize::from(solved.is_some()),
+            );
+            if best.as_ref().is_none_or(|(least, _)| rank < *least) {
+                best = Some((rank, fit));
+            }
+        }
+        best.map(|(_, fit)| fit)
+    }
+}
+
+/// Adds the write masks that keep lanes of `kept` from being written.
+fn masked(
+    instruction: &Instruction,
+    mut call: NativeCall,
+    sources: &Sources,
+    served: LaneMask,
+    kept: LaneMask,
+) -> Fit {
+    let fed: LaneMask = lanes_of(kept).filter(|&lane| sources[lane].is_some()).map(|lane| 1 << lane).sum();
+    let mut masked = 0;
+    for (name, bits) in &instruction.write_masks {
+        let needed = lanes_of(served).fold(0, |mask, lane| mask | 1 << bits[lane]);
+        let left_out: LaneMask =
+            lanes_of(kept).filter(|&lane| needed >> bits[lane] & 1 == 0).map(|lane| 1 << lane).sum();
+        if left_out & fed & !masked != 0 {
+            call.immediates.push((name.clone(), vec![needed]));
+            masked |= left_out;
+        }
+    }
+    Fit { call, served, spoiled: fed & !masked, unfed: kept & !fed & !masked, masked }
+}
+
+fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry<'_>> {
+    let mut entries = Vec::new();
+    for form in &instruction.forms {
+        let table =
+            form.immediates.iter().enumerate().find_map(|(position, immediate)| match immediate.domain {
+                Domain::Table { length, below } => Some((position, length as usize, below)),
+                _ => None,
+            });
+        for setting in form.settings() {
+            let sources = |number: u32| {
+                let mut setting = setting.clone();
+                table.into_iter().for_each(|(position, ..)| setting[position].fill(number));
+                (0..lanes).map(|lane| form.source(&setting, lane).map(|source| source as u8)).collect()
+            };
+            let sources = (0..table.map_or(1, |(.., below)| below)).map(sources).collect();
+            entries.push(Entry {
+                form,
+                setting,
+                table: table.map(|(position, length, _)| (position, length)),
+                sources,
+            });
+        }
+    }
+    entries
+}
+
+impl Entry<'_> {
+    /// Fills in each entry of the table with the number that serves most of the lanes that see it.
+    fn solve(&self, length: usize, wish: &Wish) -> (Vec<u32>, Sources) {
+        let lanes = wish.sources.len();
+        let mut numbers: Vec<usize> = Vec::new();
+        for position in 0..length {
+            let served = |number: usize| {
+                (position..lanes)
+                    .step_by(length)
+                    .filter(|&lane| wish.grants(lane, self.sources[number][lane]))
+                    .count()
+            };
+            // Where it is no matter, repeating the last number reads best.
+            let best = (0..self.sources.len())
+                .rev()
+                .max_by_key(|&number| (served(number), numbers.last() == Some(&number)));
+            numbers.push(best.unwrap_or(0));
+        }
+        let sources = (0..lanes).map(|lane| self.sources[numbers[lane % length]][lane]).collect();
+        (numbers.into_iter().map(|number| number as u32).collect(), sources)
+    }
+}

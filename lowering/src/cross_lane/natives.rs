@@ -1,0 +1,98 @@
+//! Gives a kernel's calls of native instructions the meaning that the target has for them.
+
+use lanesim_configs::{Meaning, Target, built_in, built_in_names};
+use lanesim_isa::{
+    Action, Diagnostic, Inst, Kernel, LaneOp, NativeCall, NativeOp, Op, Operand, Verified, listed, verify,
+};
+
+/// `kernel` as a checker runs it: with its native calls bound, and nothing else changed.
+pub fn bind_natives(kernel: &Verified, target: &Target) -> Result<Verified, Diagnostic> {
+    let mut kernel = Kernel::clone(kernel);
+    for id in kernel.blocks.ids() {
+        for index in 0..kernel.blocks[id].insts.len() {
+            let inst = kernel.blocks[id].insts[index].clone();
+            let bound = bind(&mut kernel, target, &inst).map_err(|error| kernel.locate(error, inst.site))?;
+            kernel.blocks[id].insts[index] = bound;
+        }
+    }
+    verify(kernel)
+}
+
+pub fn bind(kernel: &mut Kernel, target: &Target, inst: &Inst) -> Result<Inst, Diagnostic> {
+    let mut bound = inst.clone();
+    let Op::Native(op) = inst.op else { return Ok(bound) };
+    let native = &kernel.natives[op.id];
+    if !matches!(native.action, Action::Unbound { .. }) {
+        return Ok(bound);
+    }
+    let call = native.call.clone();
+    let misused = |why: String| Err(Diagnostic::invalid(format!("`{}` {why}", call.name)));
+    match meaning(&call, target).map_err(|error| elsewhere(&call, target, error))? {
+        Meaning::Native(native) => bound.op = Op::Native(NativeOp { id: kernel.intern(native), ..op }),
+        Meaning::Portable { kind, control, members } => {
+            let portable = LaneOp { members: members.is_some(), ..kind.of(op.ty) };
+            let Some(signature) = portable.signature().filter(|_| target.implementing(portable).is_some())
+            else {
+                return misused(format!("does not take a value of type {}", op.ty));
+            };
+            bound.op = portable.into();
+            bound.args.truncate(1 + usize::from(control.is_some()));
+            bound.args.extend(control.into_iter().chain(members).map(Operand::from));
+            // `shfl` also says whether its source was in range.
+            for &bits in &signature.results[1..] {
+                bound.results.push(kernel.values.push(bits));
+                bound.guard.iter_mut().for_each(|guard| guard.old.push(Operand::Undef));
+            }
+            if members.is_some() {
+                kernel.widths = vec![target.lanes];
+            }
+        }
+    }
+    let results = bound.results.iter().map(|&result| kernel.values[result]);
+    match bound.op.signature(kernel) {
+        Some(signature) if results.eq(signature.results.iter().copied()) => Ok(bound),
+        _ => misused(format!("does not take a value of type {}", op.ty)),
+    }
+}
+
+fn meaning(call: &NativeCall, target: &Target) -> Result<Meaning, Diagnostic> {
+    let missing = || {
+        Diagnostic::invalid(format!(
+            "`{}` has no instruction `{}` at {} lanes",
+            target.name, call.name, target.lanes
+        ))
+    };
+    target.instruction(&call.name).ok_or_else(missing)?.bind(call)
+}
+
+/// If other targets can run `call`, says so in place of `error`.
+fn elsewhere(call: &NativeCall, target: &Target, error: Diagnostic) -> Diagnostic {
+    let able = |name: &'static str| {
+        let description = built_in(name).ok()?;
+        let widths = if description.widths.len() > 8 {
+            vec![description.default_width]
+        } else {
+            description.widths.clone()
+        };
+        let runs =
+            |&lanes: &u32| description.at_width(lanes).is_ok_and(|other| meaning(call, &other).is_ok());
+        let lanes = [description.default_width].into_iter().chain(widths).find(runs)?;
+        Some(if lanes == description.default_width && name != target.name {
+            name.to_owned()
+        } else {
+            format!("{name} --lanes {lanes}")
+        })
+    };
+    let able: Vec<String> = built_in_names().filter_map(able).collect();
+    if able.is_empty() {
+        let names = target.instructions.iter().map(|instruction| &instruction.name);
+        return if target.instruction(&call.name).is_some() {
+            error
+        } else {
+            error.suggest(&call.name, names)
+        };
+    }
+    let lacking = if target.instruction(&call.name).is_some() { call.to_string() } else { call.name.clone() };
+    Diagnostic::invalid(format!("`{}` does not have `{lacking}`", target.name))
+        .help(format!("use --target {}", listed(able, "or")))
+}

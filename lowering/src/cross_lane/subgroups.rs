@@ -1,0 +1,85 @@
+//! Rewrites what a kernel asks about its subgroup in terms of the hardware's warps.
+
+use lanesim_configs::{Subgroup, Target};
+use lanesim_isa::{
+    Alu, AluOp, Axis, Bits, Builtin, Diagnostic, Extent, IdVec, Inst, Kernel, Op, Operand, Site, Type, Value,
+};
+
+/// Afterwards only the cross-lane operations still mean subgroups.
+pub fn apply_policy(kernel: &mut Kernel, target: &Target) -> Result<(), Diagnostic> {
+    if target.subgroup_size() == target.lanes {
+        return Ok(());
+    }
+    let counts_warps =
+        |inst: &&Inst| matches!(inst.op, Op::Barrier(barrier) if barrier.named && inst.args[1] != 0.into());
+    if let Some(inst) = kernel.instructions().find(counts_warps) {
+        let message = format!("a barrier for some of the threads cannot run under `{}`", target.subgroup);
+        return Err(kernel.locate(
+            Diagnostic::unsupported(message).help("use a target whose warps are the subgroups"),
+            inst.site,
+        ));
+    }
+    for bytes in kernel.variables.items_mut().filter_map(|variable| variable.bytes.as_mut()) {
+        rewrite(bytes, target);
+    }
+    for block in kernel.blocks.items_mut() {
+        for mut inst in std::mem::take(&mut block.insts) {
+            if let Op::Builtin(builtin) = inst.op
+                && let Some(meaning) = meaning(builtin, target)
+            {
+                let first = block.insts.len();
+                inst.args.push(write(&meaning, inst.site, &mut kernel.values, &mut block.insts));
+                inst.op = AluOp::Move.of(Type::U32).into();
+                block.insts[first..].iter_mut().for_each(|part| part.mode = inst.mode);
+            }
+            block.insts.push(inst);
+        }
+    }
+    Ok(())
+}
+
+/// `builtin` in terms of the built-ins of a whole warp, where the two differ.
+fn meaning(builtin: Builtin, target: &Target) -> Option<Extent> {
+    let apply = |op: AluOp, a, b| Extent::Alu(op.of(Type::U32), vec![a, b]);
+    let size = || Extent::Const(target.subgroup_size().into());
+    let lane = || apply(AluOp::Rem, Extent::Builtin(Builtin::Lane), size());
+    let [x, y, z] = [Axis::X, Axis::Y, Axis::Z].map(|axis| Extent::Builtin(Builtin::GroupSize(axis)));
+    let (threads, index) =
+        (apply(AluOp::Mul, apply(AluOp::Mul, x, y), z), Extent::Builtin(Builtin::LocalIndex));
+    Some(match builtin {
+        Builtin::SubgroupSize => size(),
+        _ if target.subgroup == Subgroup::Pad => return None,
+        Builtin::Lane => lane(),
+        Builtin::LaneCount => {
+            apply(AluOp::Min, apply(AluOp::Sub, threads, apply(AluOp::Sub, index, lane())), size())
+        }
+        Builtin::SubgroupId => apply(AluOp::Div, index, size()),
+        Builtin::SubgroupCount => {
+            apply(AluOp::Div, apply(AluOp::Add, threads, apply(AluOp::Sub, size(), Extent::Const(1))), size())
+        }
+        _ => return None,
+    })
+}
+
+fn rewrite(extent: &mut Extent, target: &Target) {
+    match extent {
+        Extent::Const(_) => {}
+        Extent::Builtin(builtin) => {
+            meaning(*builtin, target).into_iter().for_each(|meaning| *extent = meaning)
+        }
+        Extent::Alu(_, args) => args.iter_mut().for_each(|arg| rewrite(arg, target)),
+    }
+}
+
+fn write(extent: &Extent, site: Site, values: &mut IdVec<Value, Bits>, insts: &mut Vec<Inst>) -> Operand {
+    let (op, args): (Op, Vec<Operand>) = match extent {
+        Extent::Const(value) => return Operand::Const(*value),
+        Extent::Builtin(builtin) => ((*builtin).into(), Vec::new()),
+        Extent::Alu(alu, args) => {
+            (Alu::into(*alu), args.iter().map(|arg| write(arg, site, values, insts)).collect())
+        }
+    };
+    let result = values.push(Bits::B32);
+    insts.push(Inst::new(op, &args, &[result], site));
+    result.into()
+}

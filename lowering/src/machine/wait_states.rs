@@ -1,0 +1,46 @@
+//! Puts no-ops between a vector instruction and a lane map that the hardware would let read it too soon.
+
+use lanesim_configs::{Does, Meaning, Target};
+use lanesim_isa::{Action, Inst, Kernel, Mode, NativeCall, NativeOp, Op, Operand, Type};
+use rustc_hash::FxHashMap;
+
+pub fn run(kernel: &mut Kernel, target: &Target) {
+    let Some(nop) = target.doing(Does::Nop).next() else { return };
+    for id in kernel.blocks.ids() {
+        // The turn from which each value has been in its register. A jump lies between a parameter and its use.
+        let mut written: FxHashMap<Operand, u32> =
+            kernel.blocks[id].params.iter().map(|&param| (param.into(), 0)).collect();
+        let mut turn = 1;
+        for inst in std::mem::take(&mut kernel.blocks[id].insts) {
+            let (needed, turns) = hazard(kernel, target, &inst);
+            let read = inst.args.iter().step_by(2).filter_map(|arg| written.get(arg));
+            let missing = read.max().map_or(0, |since| (since + needed).saturating_sub(turn));
+            let call =
+                NativeCall { name: nop.name.clone(), immediates: vec![("count".into(), vec![missing])] };
+            if let Some(Ok(Meaning::Native(native))) = (missing > 0).then(|| nop.bind(&call)) {
+                let op = Op::Native(NativeOp { id: kernel.intern(native), ty: Type::U32, fused: None });
+                kernel.blocks[id]
+                    .insts
+                    .push(Inst { collective: inst.collective, ..Inst::new(op, &[], &[], inst.site) });
+            }
+            turn += missing + turns;
+            if inst.mode != Mode::Scalar
+                && !inst.op.is_launch_constant()
+                && !matches!(inst.op, Op::Load(_) | Op::Atomic(_))
+            {
+                written.extend(inst.results.iter().map(|&result| (result.into(), turn)));
+            }
+            kernel.blocks[id].insts.push(inst);
+        }
+    }
+}
+
+/// The turns that must pass before `inst` reads its value and `old`, and how many it takes itself.
+fn hazard(kernel: &Kernel, target: &Target, inst: &Inst) -> (u32, u32) {
+    let Op::Native(op) = inst.op else { return (0, u32::from(!inst.op.is_launch_constant())) };
+    let native = &kernel.natives[op.id];
+    match native.action {
+        Action::Nop(turns) => (0, turns),
+        _ => (target.instruction(&native.call.name).map_or(0, |instruction| instruction.wait_states), 1),
+    }
+}

@@ -1,0 +1,134 @@
+//! Sequences are no longer than those of the vendors' compilers, and use a user's instructions.
+
+use lanesim_configs::{Description, Target, built_in};
+use lanesim_isa::{Action, Op, text, verify};
+use lanesim_lowering::{Lowered, lower};
+
+fn target(name: &str, lanes: u32) -> Target {
+    built_in(name).unwrap().at_width(lanes).unwrap()
+}
+
+/// `expression` of `x`, in two full warps. Only the lanes where `condition` holds compute it.
+fn lower_under(condition: &str, target: &Target, expression: &str) -> Lowered {
+    let source = format!(
+        "kernel test(data: global u32[], n: u32) block({}) {{
+            let x = data[local_index]
+            if {condition} {{ data[local_index] = {expression} }}
+        }}",
+        2 * target.lanes
+    );
+    lower(&text::parse("test.lane", &source, &[]).and_then(|file| verify(file.kernel(0)?)).unwrap(), target)
+        .unwrap()
+}
+
+/// The instructions of a sequence and its wait states. Like the vendors' counts, it leaves out whole-wave mode.
+fn length(Lowered { kernel, .. }: &Lowered) -> (usize, u32) {
+    let (mut instructions, mut wait_states) = (0, 0);
+    for inst in kernel.instructions().filter(|inst| inst.collective.is_some()) {
+        match if let Op::Native(op) = inst.op { Some(&kernel.natives[op.id].action) } else { None } {
+            Some(Action::SetInactive | Action::RestoreLanes) => {}
+            Some(Action::Nop(turns)) => wait_states += turns,
+            _ => instructions += 1,
+        }
+    }
+    (instructions, wait_states)
+}
+
+fn steps(target: &Target, expression: &str) -> String {
+    lower_under("true", target, expression)
+        .collectives
+        .items()
+        .flat_map(|collective| collective.steps.clone())
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+#[test]
+fn amd_sequences_are_no_longer_than_the_best_of_llvm_and_aco() {
+    // On gfx9, and on gfx1100 at 32 and at 64 lanes.
+    let published = [
+        ("reduce_add(x)", [7, 6, 9]),
+        ("reduce_max(x)", [7, 6, 9]),
+        ("reduce_add(x, cluster: 2)", [1, 1, 1]),
+        ("reduce_add(x, cluster: 4)", [2, 2, 2]),
+        ("reduce_add(x, cluster: 8)", [3, 3, 3]),
+        ("reduce_add(x, cluster: 16)", [4, 4, 4]),
+        ("reduce_add(x, cluster: 32)", [6, 6, 6]),
+        ("inclusive_add(x)", [6, 6, 8]),
+        ("inclusive_min(x)", [6, 6, 8]),
+        ("exclusive_add(x)", [7, 8, 12]),
+        ("exclusive_min(x)", [8, 9, 13]),
+        ("broadcast(x, n)", [1, 1, 1]),
+        ("quad_broadcast(x, 2)", [1, 1, 1]),
+        ("shuffle_xor(x, 1)", [1, 1, 1]),
+        ("shuffle_xor(x, 7)", [1, 1, 1]),
+        ("shuffle_xor(x, 8)", [1, 1, 1]),
+        ("shuffle_xor(x, 16)", [1, 1, 1]),
+        ("shuffle(x, lane ^ 15)", [1, 1, 1]),
+        ("shuffle(x, x)", [2, 2, 9]),
+    ];
+    let machines = [("vega64", 64, 0), ("mi300x", 64, 0), ("rx7900xtx", 32, 1), ("rx7900xtx", 64, 2)];
+    let mut longer = Vec::new();
+    for (name, lanes, column) in machines {
+        for ((expression, counts), condition) in
+            published.iter().flat_map(|row| [(row, "true"), (row, "x > n")])
+        {
+            let (found, _) = length(&lower_under(condition, &target(name, lanes), expression));
+            if found > counts[column] {
+                longer.push(format!(
+                    "{expression} on {name} at {lanes} takes {found}: {}",
+                    steps(&target(name, lanes), expression)
+                ));
+            }
+        }
+    }
+    assert!(longer.is_empty(), "{longer:#?}");
+}
+
+#[test]
+fn a_gfx9_scan_is_amds_own_with_two_wait_states_before_each_step() {
+    let vega = target("vega64", 64);
+    let expected = "dpp row_shr:1, dpp row_shr:2, dpp row_shr:4, dpp row_shr:8, \
+                    dpp row_bcast:15 row_mask:0xa, dpp row_bcast:31 row_mask:0xc";
+    assert_eq!(steps(&vega, "inclusive_add(x)"), expected);
+    assert_eq!(length(&lower_under("true", &vega, "reduce_add(x)")), (7, 10));
+    assert_eq!(length(&lower_under("true", &target("rx7900xtx", 32), "reduce_add(x)")), (6, 0));
+}
+
+#[test]
+fn nvidia_reduces_by_redux_where_it_can_and_else_by_butterfly() {
+    assert_eq!(steps(&target("h100", 32), "reduce_add(x)"), "redux add");
+    assert_eq!(
+        steps(&target("h100", 32), "reduce_add(x, cluster: 8)"),
+        "shfl bfly:1, shfl bfly:2, shfl bfly:4"
+    );
+    assert_eq!(steps(&target("h100", 32), "reduce_add(x, stride: 8)"), "shfl bfly:8, shfl bfly:16");
+    assert_eq!(length(&lower_under("true", &target("gtx1080", 32), "reduce_add(x)")), (10, 0));
+}
+
+#[test]
+fn a_users_instruction_is_used_only_where_it_is_cheaper() {
+    let with = |fields: &str| {
+        let text = format!(r#"(version: 1, name: "mine", extends: "generic", lanes: [48], {fields})"#);
+        Description::parse("mine.ron", &text).unwrap().at_width(48).unwrap()
+    };
+    let slide = |latency: u32| {
+        with(&format!(
+            r#"instructions: [(name: "slide", immediates: {{ "by": [1, 2, 4, 8, 16, 32] }}, source: "lane - by",
+                no_source: Zero, pipe: "alu", latency_cycles: {latency})]"#
+        ))
+    };
+    assert_eq!(
+        steps(&slide(2), "inclusive_add(x)"),
+        [1, 2, 4, 8, 16, 32].map(|by| format!("slide by:{by}")).join(", ")
+    );
+    assert_eq!(steps(&slide(200), "inclusive_add(x)"), ["permute"; 6].join(", "));
+
+    let rows = with(r#"instructions: [(name: "rows", does: Reduce, reach: 16, pipe: "alu")]"#);
+    assert_eq!(steps(&rows, "reduce_add(x, cluster: 16)"), "rows add");
+    assert!(steps(&rows, "reduce_add(x)").starts_with("rows add, permute"));
+
+    let near = with(r#"instructions: [(name: "near", does: Gather, reach: 8, pipe: "alu")]"#);
+    assert_eq!(steps(&near, "shuffle_xor(x, 4) + shuffle_xor(x, 8)"), "near, permute");
+    assert_eq!(steps(&with(r#"remove: ["all"]"#), "shuffle(x, x)"), "LDS store and load");
+}
