@@ -36,6 +36,7 @@ mod launch;
 mod report;
 mod target;
 mod text;
+mod width;
 
 pub use data::{Array, Element};
 pub use error::{Error, ErrorKind};

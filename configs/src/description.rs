@@ -39,10 +39,10 @@ pub fn built_in_names() -> impl Iterator<Item = &'static str> {
 /// The built-in target of that name, in any case.
 pub fn built_in(name: &str) -> Result<Description, Diagnostic> {
     let Some((name, source)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-        let names = built_in_names().collect::<Vec<_>>().join(", ");
+        let names: Vec<&str> = built_in_names().collect();
         let unknown = Diagnostic::invalid(format!("there is no target `{name}`"));
         return Err(unknown
-            .help(format!("the built-in targets are {names}"))
+            .help(ron_file::choices("the built-in targets are", &names))
             .suggest(name, built_in_names()));
     };
     Description::parse(&format!("{name}.ron"), source)

@@ -38,9 +38,12 @@ pub(super) struct KernelFlags {
     /// h100 unless it lacks the width, then generic
     #[arg(long, value_name = "NAME|FILE", help_heading = "Machine")]
     target: Option<PathBuf>,
-    /// The subgroup width, from 1 to 128
+    /// The lanes in lockstep, from 1 to 128
     #[arg(long, value_name = "N", value_parser = width, help_heading = "Machine")]
     lanes: Option<u32>,
+    /// How they form subgroups: native, pad or split:N
+    #[arg(long, value_name = "POLICY", help_heading = "Machine")]
+    subgroup: Option<String>,
     /// Change a target parameter, as in lds.banks=64
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Machine")]
     set: Vec<Pair>,
@@ -103,6 +106,7 @@ impl KernelFlags {
             compiler_flag flag in self.compiler_flag => (flag);
             target target in target => (target.clone());
             lanes &lanes in self.lanes => (lanes);
+            subgroup policy in self.subgroup => (policy);
             set (key, value) in self.set => (key, value);
         }
         Ok(launch)
@@ -120,6 +124,7 @@ impl KernelFlags {
             ("--compiler", self.compiler.as_ref().map(|program| program.display().to_string())),
             ("--target", self.target.as_ref().map(|target| target.display().to_string())),
             ("--lanes", self.lanes.map(|lanes| lanes.to_string())),
+            ("--subgroup", self.subgroup.clone()),
         ];
         let includes = self.include.iter().map(|folder| ("-I", folder.display().to_string()));
         let flags = self.compiler_flag.iter().map(|flag| ("--compiler-flag", flag.clone()));

@@ -1,6 +1,6 @@
 //! From a kernel file and a launch's constants to a kernel for one machine.
 
-use lanesim_configs::Target as Machine;
+use lanesim_configs::{Description, Target as Machine};
 use lanesim_frontend::{Constant, Module, Options};
 use lanesim_isa::{Diagnostic, Language, MAX_LANES, Verified, verify};
 use strum::VariantArray;
@@ -10,6 +10,7 @@ use super::value::Spelt;
 use crate::data::number::{self, mentions};
 use crate::error::{Result, choose};
 use crate::text::listed;
+use crate::width::Demands;
 use crate::{Target, files};
 
 /// Files that no preprocessor sees, so that a definition which nothing uses must be a slip.
@@ -33,9 +34,9 @@ pub(crate) struct Compiled {
 }
 
 impl Launch {
-    /// Parses the kernel's file, at the width that the launch asks for or else at the default one.
+    /// Parses the kernel's file, for the subgroup size that the launch asks for or else the default one.
     pub(crate) fn module(&self) -> Result<Box<dyn Module>> {
-        self.module_at(self.likely_width()?)
+        self.module_at(self.likely_size()?)
     }
 
     pub(crate) fn entry_index(&self, module: &dyn Module) -> Result<usize> {
@@ -48,32 +49,47 @@ impl Launch {
         let import = |module: &dyn Module| module.kernel(self.entry_index(module)?);
         let mut module = self.module()?;
         let mut kernel = import(&*module)?;
-        let target = match &self.target {
-            Some(target) => target.clone(),
-            None => Target::default_for(self.lanes.as_ref().map_or(&kernel.widths, std::slice::from_ref))?,
-        };
-        let lanes = target.width_for(&kernel, self.lanes)?;
-        // Only the kernel says what width it needs, and yet a constant of it may follow the width.
-        if lanes != self.likely_width()? && !self.specs.is_empty() {
-            module = self.module_at(lanes)?;
+        let demands = Demands { kernel: Some(&kernel), ..self.demands()? };
+        let mut target = self.description(demands)?;
+        let lanes = demands.width(&target)?;
+        target.subgroup = demands.policy(&target);
+        let size = target.subgroup.size(lanes);
+        // Only the kernel says what size it needs, and yet a constant of it may follow the size.
+        if !self.specs.is_empty() && size != self.likely_size()? {
+            module = self.module_at(size)?;
             kernel = import(&*module)?;
         }
-        let constants = self.constants(&module.constants(), lanes);
+        let constants = self.constants(&module.constants(), size);
         Ok(Compiled { kernel: verify(kernel)?, machine: self.machine(target, lanes)?, constants })
     }
 
-    fn likely_width(&self) -> Result<u32> {
-        match (self.lanes, &self.target) {
-            (Some(lanes @ 1..=MAX_LANES), _) => Ok(lanes),
-            (Some(lanes), _) => {
-                Err(Diagnostic::invalid(format!("a subgroup has 1 to {MAX_LANES} lanes, not {lanes}")))
-            }
-            (None, Some(target)) => Ok(target.0.default_width),
-            (None, None) => Target::default_for(&[]).map(|target| target.0.default_width),
+    /// What the launch itself asks of the width.
+    fn demands(&self) -> Result<Demands<'static>> {
+        if let Some(lanes) = self.lanes.filter(|lanes| !(1..=MAX_LANES).contains(lanes)) {
+            return Err(Diagnostic::invalid(format!("a subgroup has 1 to {MAX_LANES} lanes, not {lanes}")));
         }
+        let policy = |name: &Spelt| name.text.parse().map_err(|error| name.locate(error));
+        Ok(Demands {
+            kernel: None,
+            lanes: self.lanes,
+            subgroup: self.subgroup.as_ref().map(policy).transpose()?,
+        })
     }
 
-    fn machine(&self, Target(mut description): Target, lanes: u32) -> Result<Machine> {
+    fn description(&self, demands: Demands) -> Result<Description> {
+        self.target.as_ref().map_or_else(|| demands.default_target(), |target| Ok(target.0.clone()))
+    }
+
+    /// The subgroup size, unless the kernel turns out to need another.
+    fn likely_size(&self) -> Result<u32> {
+        let demands = self.demands()?;
+        let target = self.description(demands)?;
+        Ok(demands.policy(&target).size(self.lanes.unwrap_or(target.default_width)))
+    }
+
+    fn machine(&self, mut description: Description, lanes: u32) -> Result<Machine> {
+        // No hardware was measured with its lanes padded or split.
+        description.validation.take_if(|_| description.subgroup.size(lanes) != lanes);
         let mut machine = description.at_width(lanes)?;
         for (key, value) in &self.sets {
             description.set(&key.text, &value.text);
@@ -164,7 +180,9 @@ impl Launch {
             None => self.expressions().any(|text| mentions(text, &name.text)),
         };
         if name.text == "lanes" {
-            return Err(name.locate(Diagnostic::invalid("`lanes` is the width").help("set it with --lanes")));
+            return Err(
+                name.locate(Diagnostic::invalid("`lanes` is the subgroup size").help("set it with --lanes"))
+            );
         }
         if used {
             let number = number::real(&value.text, &self.constants(declared, lanes).names());

@@ -35,6 +35,7 @@ struct File {
 
     target: Option<String>,
     lanes: Option<u32>,
+    subgroup: Option<String>,
     #[serde(default)]
     set: Pairs<Text>,
     grid: Option<Axes>,
@@ -103,6 +104,7 @@ fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Resu
         includes: file.include.iter().map(|folder| origin.folder().join(folder)).collect(),
         target: target.transpose()?,
         lanes: file.lanes,
+        subgroup: spelt("subgroup", file.subgroup),
         sets: file.set.under(&field("set"), value),
         grid: size("grid", file.grid),
         block: size("block", file.block),

@@ -34,6 +34,7 @@ pub struct Launch {
     compiler_flags: Vec<String>,
     target: Option<Target>,
     lanes: Option<u32>,
+    subgroup: Option<Spelt>,
     sets: Vec<(Spelt, Spelt)>,
     grid: Option<Size>,
     block: Option<Size>,
@@ -63,6 +64,7 @@ impl Launch {
             compiler_flags: Vec::new(),
             target: None,
             lanes: None,
+            subgroup: None,
             sets: Vec::new(),
             grid: None,
             block: None,
@@ -142,9 +144,14 @@ impl Launch {
         Self { target: Some(target), ..self }
     }
 
-    /// The subgroup width, from 1 to 128. The default suits both the kernel and the target.
+    /// The lanes in lockstep, from 1 to 128. The default suits both the kernel and the target.
     pub fn lanes(self, lanes: u32) -> Self {
         Self { lanes: Some(lanes), ..self }
+    }
+
+    /// How those lanes form subgroups: `native`, `pad` or `split:N`. The default is the target's.
+    pub fn subgroup(self, policy: &str) -> Self {
+        Self { subgroup: Some(policy.into()), ..self }
     }
 
     /// Changes one parameter of the target, such as `lds.banks`.

@@ -86,7 +86,7 @@ fn a_width_that_the_target_lacks_names_the_targets_that_have_it() {
         ("run reduce --target h100 --lanes 48", "`h100` has 32 lanes, not 48"),
     ] {
         let transcript = folder.transcript(2, [line]);
-        let (error, help) = transcript.split_once("help: use --target").unwrap();
+        let (error, help) = transcript.rsplit_once(" --target ").unwrap();
         assert!(
             error.contains(message) && help.contains("generic") && !help.contains("h100"),
             "{transcript}"
