@@ -133,7 +133,8 @@ fn masked(
         let needed = lanes_of(served).fold(0, |mask, lane| mask | 1 << bits[lane]);
         let left_out: LaneMask =
             lanes_of(kept).filter(|&lane| needed >> bits[lane] & 1 == 0).map(|lane| 1 << lane).sum();
-        if left_out & fed & !masked != 0 {
+        // A mask that says it all is preferred to a fallback, which manuals define less well.
+        if left_out & fed & !masked != 0 || masked == 0 && kept != 0 && left_out == kept {
             call.immediates.push((name.clone(), vec![needed]));
             masked |= left_out;
         }

@@ -1,6 +1,6 @@
 //! Grants a wish that is known before the launch, by lane maps, lane reads or a permute.
 
-use lanesim_configs::Does;
+use lanesim_configs::{Does, Instruction};
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::{Alu, AluOp, Fallback, Operand, Type};
 
@@ -9,7 +9,7 @@ use super::maps::{Fit, Wish};
 use super::writer::Writer;
 
 /// The most instructions that may share one wish among them.
-const MAX_PARTS: u32 = 3;
+const MAX_PARTS: u32 = 4;
 
 /// What a lane does with the value that it reads.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +75,11 @@ impl Writer<'_> {
                         _ => delivery.value,
                     };
                     let later = if delivery.combine.is_some() { readers & !served } else { 0 };
-                    (served, writer.deliver(read, served, wish.kept | later, delivery))
+                    let written = (kind == 0).then(|| writer.write_lane(read, served, delivery)).flatten();
+                    (
+                        served,
+                        written.unwrap_or_else(|| writer.deliver(read, served, wish.kept | later, delivery)),
+                    )
                 }
             };
             writer.by_fixed_routes(&wish.without(served), Delivery { old, ..delivery }, parts - 1)
@@ -84,13 +88,22 @@ impl Writer<'_> {
 
     pub fn read_lane(&mut self, ty: Type, value: Operand, lane: Operand) -> Option<Operand> {
         let instruction = self.target.doing(Does::ReadLane).next()?;
-        let read = self.call_plain(instruction, ty, [value, lane, Operand::Undef]);
-        self.steps
-            .last_mut()
-            .into_iter()
-            .zip(lane.constant())
-            .for_each(|(step, lane)| *step += &format!(" {lane}"));
-        Some(read)
+        Some(self.call_for_lane(instruction, ty, [value, lane, Operand::Undef]))
+    }
+
+    /// Moves a scalar into the one lane of `readers`.
+    fn write_lane(&mut self, scalar: Operand, readers: LaneMask, delivery: Delivery) -> Option<Operand> {
+        let suits = self.full && readers.is_power_of_two() && delivery.combine.is_none();
+        let instruction = self.target.doing(Does::WriteLane).next().filter(|_| suits)?;
+        Some(self.call_for_lane(instruction, delivery.ty, [scalar, readers.ilog2().into(), delivery.old]))
+    }
+
+    fn call_for_lane(&mut self, instruction: &Instruction, ty: Type, args: [Operand; 3]) -> Operand {
+        let result = self.call_plain(instruction, ty, args);
+        if let (Some(step), Some(lane)) = (self.steps.last_mut(), args[1].constant()) {
+            *step += &format!(" {lane}");
+        }
+        result
     }
 
     fn by_map(
