@@ -39,6 +39,13 @@ enum Command {
         /// A kernel's name, or NAME.ron for its launch file
         name: Option<String>,
     },
+    /// Print the OpenCL C header of shuffles, reductions and DPP moves
+    #[command(after_help = "\
+A kernel that lanesim compiles needs only #include <lanesim/cross_lane.h>.
+
+Example, to compile for an AMD GPU:
+  mkdir -p lanesim && lanesim header > lanesim/cross_lane.h")]
+    Header,
     /// List the built-in targets, or print one
     #[command(after_help = "Example:\n  lanesim targets generic > mine.ron")]
     Targets {
@@ -62,6 +69,7 @@ impl Command {
             Command::Run(run) => return run.execute(),
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
+            Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),
             Command::Targets { name } => catalog::targets(name.as_deref()),
         };
         Ok((text?, Status::Clean))

@@ -9,6 +9,7 @@ mod folder;
 mod inspect;
 mod launch_files;
 mod manual;
+mod opencl_header;
 mod pointers;
 mod reports;
 mod settings;

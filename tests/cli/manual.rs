@@ -3,7 +3,7 @@
 use crate::folder::Folder;
 
 /// The first fenced block of that language.
-fn example<'a>(page: &'a str, language: &str) -> &'a str {
+pub fn example<'a>(page: &'a str, language: &str) -> &'a str {
     page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0
 }
 

@@ -11,6 +11,9 @@ use tempfile::TempDir;
 use super::Result;
 use crate::Options;
 
+/// The scratch folder of the headers that lanesim provides.
+const HEADERS: &str = "include/";
+
 pub struct Job<'a> {
     pub options: &'a Options,
     /// What the compiler reads: the user's file, or a copy where that will not do.
@@ -50,6 +53,16 @@ impl<'a> Job<'a> {
         fs::write(self.scratch(name), content).map(|()| self.scratch(name)).map_err(no_scratch)
     }
 
+    /// Writes a header that a source may include as `name`, and gives the folder to search.
+    pub fn provide(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.scratch(HEADERS).join(name);
+        path.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(&path, text))
+            .map_err(no_scratch)?;
+        Ok(self.scratch(HEADERS))
+    }
+
     /// The user's macros, to follow the compiler's own headers, which one such as `x` would break.
     pub fn macro_header(&self) -> Result<PathBuf> {
         let lines = self.options.defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
@@ -85,7 +98,9 @@ impl<'a> Job<'a> {
             String::from_utf8_lossy(if ended.stderr.is_empty() { &ended.stdout } else { &ended.stderr });
         let said = match said.trim_end() {
             "" => format!("it wrote nothing, and ended with {}", ended.status),
-            said => said.replace(&*self.scratch("source").to_string_lossy(), &name),
+            said => said
+                .replace(&*self.scratch("source").to_string_lossy(), &name)
+                .replace(&*self.scratch(HEADERS).to_string_lossy(), ""),
         };
         Err(Diagnostic::invalid(format!("{program} could not compile `{name}`\n{said}")))
     }

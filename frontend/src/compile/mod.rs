@@ -15,6 +15,7 @@ use lanesim_isa::{Diagnostic, Kernel};
 
 use crate::{Constant, Entry, Module, Options, ptx, spirv};
 use job::Job;
+pub use opencl::CROSS_LANE_HEADER;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

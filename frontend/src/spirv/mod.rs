@@ -10,7 +10,7 @@ mod math;
 mod specialization;
 mod types;
 
-use lanesim_isa::{Diagnostic, Kernel, Language};
+use lanesim_isa::{Callable, Diagnostic, Kernel, Language};
 
 use crate::{Constant, Entry, Module, Options, names};
 use binary::Outline;
@@ -27,6 +27,7 @@ struct SpirvModule {
     entries: Vec<Entry>,
     specialization: Specialization,
     language: Option<Language>,
+    natives: Callable,
 }
 
 /// Reads a binary module in either byte order. `path` names it in messages.
@@ -42,6 +43,7 @@ pub fn parse(path: &str, bytes: &[u8], options: &Options) -> Result<Box<dyn Modu
         entries,
         specialization,
         language: options.language,
+        natives: options.natives.clone(),
     }))
 }
 
@@ -60,7 +62,7 @@ impl Module for SpirvModule {
         let implied = if entry.is_kernel { Language::OpenCl } else { Language::Vulkan };
         let mut kernel = outline.lines.empty_kernel(&self.path, self.language.unwrap_or(implied));
         kernel.name.clone_from(&self.entries[index].name);
-        import::kernel(&outline, entry, &self.specialization, &kernel)
+        import::kernel(&outline, entry, &self.specialization, &self.natives, &kernel)
     }
 }
 

@@ -8,6 +8,9 @@ use lanesim_isa::Diagnostic;
 use super::search::{self, Versioned};
 use super::{Job, Output, Result};
 
+/// The text of `<lanesim/cross_lane.h>`, which every OpenCL C source can include.
+pub const CROSS_LANE_HEADER: &str = include_str!("cross_lane.h");
+
 /// With C99's `inline`, an unoptimised kernel would call functions that have no body.
 const ALWAYS: &[&str] = &["-x", "cl", "-cl-std=CL2.0", "-cl-no-stdinc", "-fasm", "-fgnu89-inline"];
 const CODE: &[&str] =
@@ -37,9 +40,11 @@ pub fn compile(job: &Job) -> Result<Output> {
     let (intel, nvptx) =
         (job.write("intel.h", include_str!("intel.h"))?, job.write("nvptx.h", include_str!("nvptx.h"))?);
     let macros = job.macro_header()?;
+    let headers = job.provide("lanesim/cross_lane.h", CROSS_LANE_HEADER)?;
     let run_clang = |target: &[&str], header: &Path, flags: &[&str], output| {
         let mut command = Command::new(&clang.path);
         command.args(ALWAYS).args(CODE).args(target).args(flags).args(job.include_flags());
+        command.arg("-isystem").arg(&headers);
         job.compile(command.arg("-include").arg(header).arg("-include").arg(&macros), output)
     };
     if has_inline_assembly(&run_clang(SPIR, &intel, &["-E", "-P"], "kernel.i")?) {

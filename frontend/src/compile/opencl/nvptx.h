@@ -37,6 +37,13 @@ LANESIM_BUILTIN void mem_fence(cl_mem_fence_flags flags) { __nvvm_membar_cta(); 
 LANESIM_BUILTIN void read_mem_fence(cl_mem_fence_flags flags) { __nvvm_membar_cta(); }
 LANESIM_BUILTIN void write_mem_fence(cl_mem_fence_flags flags) { __nvvm_membar_cta(); }
 
+// For <lanesim/cross_lane.h>, as clang has no built-in for it.
+LANESIM_BUILTIN uint lanesim_active_lanes(void) {
+  uint lanes;
+  __asm__ volatile("activemask.b32 %0;" : "=r"(lanes));
+  return lanes;
+}
+
 // clang's own atomic built-ins are calls to a library here, or stronger than OpenCL's.
 #define LANESIM_ATOMIC(SPACE, IN, T, NAME, OPERATION)                                              \
   LANESIM_BUILTIN T atomic_##NAME(volatile SPACE T *p, T x) {                                      \

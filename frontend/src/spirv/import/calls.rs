@@ -46,6 +46,9 @@ impl<'a> Importer<'a> {
             self.emit.builder().end(Transfer::Trap, &[]);
             return Ok(Form::Undefined);
         }
+        if let Some(scalars) = self.header_call(id, expression.args.after(1))? {
+            return Ok(scalars.into());
+        }
         let callee = self.function(id)?;
         if self.callers.contains(&id) {
             return Err(unsupported(format!("recursion in SPIR-V (`{}`)", self.function_name(id))));

@@ -13,6 +13,7 @@ mod control;
 mod copies;
 mod declarations;
 mod extended;
+mod header;
 mod interface;
 mod memory;
 mod odd_integers;
@@ -24,7 +25,7 @@ mod workgroup;
 
 use std::cell::{Cell, RefCell};
 
-use lanesim_isa::{Diagnostic, Flags, Kernel, Operand, Rounding};
+use lanesim_isa::{Callable, Diagnostic, Flags, Kernel, Operand, Rounding};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, Op};
 
@@ -41,6 +42,7 @@ struct Importer<'a> {
     module: &'a Outline<'a>,
     entry: &'a EntryPoint<'a>,
     specialization: &'a Specialization,
+    natives: &'a Callable,
     emit: &'a Emitter,
     /// A declaration that failed is an error only where it is used.
     types: FxHashMap<Id, Result<Ty>>,
@@ -75,6 +77,7 @@ pub fn kernel(
     module: &Outline,
     entry: &EntryPoint,
     specialization: &Specialization,
+    natives: &Callable,
     blank: &Kernel,
 ) -> Result<Kernel> {
     let (written, work) = (RefCell::new(FxHashSet::default()), Cell::new(0));
@@ -88,6 +91,7 @@ pub fn kernel(
             module,
             entry,
             specialization,
+            natives,
             emit: &emit,
             types,
             values,

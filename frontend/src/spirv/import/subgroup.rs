@@ -128,7 +128,7 @@ impl Importer<'_> {
     }
 
     /// `args` are one value, or the two of a window, and then a lane or a distance if `kind` has one.
-    fn across_lanes(&self, kind: LaneKind, rules: Rules, args: Words) -> Result<Scalars> {
+    pub(super) fn across_lanes(&self, kind: LaneKind, rules: Rules, args: Words) -> Result<Scalars> {
         let is_window = matches!(kind, LaneKind::WindowDown | LaneKind::WindowUp);
         let second = if is_window { self.scalars(args.at(1)?)? } else { Scalars::new() };
         let mut operand = args.get(1 + usize::from(is_window)).map(|&id| self.word(id)).transpose()?;

@@ -116,6 +116,11 @@ impl Importer<'_> {
         self.variables.borrow().known.get(&id).is_some_and(|declared| declared.table == Some(value))
     }
 
+    /// What a variable starts with, up to its last byte that is not zero.
+    pub(super) fn initial_bytes(&self, id: Id) -> Option<Vec<u8>> {
+        Some(self.variables.borrow().known.get(&id)?.content.as_ref()?.bytes.clone())
+    }
+
     fn declare(&self, id: Id, declared: Declared) -> Pointer {
         let mut pointer = Pointer::new(Origin::Variable(id), declared.space, declared.ty.clone());
         pointer.align = (!self.entry.is_kernel).then_some(declared.ty.align);
