@@ -18,8 +18,18 @@ fn skip_empty(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
             let to = kernel.blocks[id].end.edges[index].to;
             let block = &kernel.blocks[to];
             let is_empty = block.params.is_empty() && block.insts.is_empty() && !is_join[to];
-            if is_empty && block.end.transfer == Transfer::Jump && block.end.join.is_none() {
-                kernel.blocks[id].end.edges[index] = block.end.edges[0].clone();
+            if !is_empty || block.end.transfer != Transfer::Jump || block.end.join.is_some() {
+                continue;
+            }
+            // Edges into one block run together, so a second one may lead only to where lanes meet anyway.
+            let onward = block.end.edges[0].clone();
+            if is_join[onward.to] || kernel.blocks[id].successors().all(|other| other != onward.to) {
+                kernel.blocks[id]
+                    .end
+                    .edges
+                    .iter_mut()
+                    .filter(|edge| edge.to == to)
+                    .for_each(|edge| *edge = onward.clone());
             }
         }
     }

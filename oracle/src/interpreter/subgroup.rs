@@ -206,7 +206,8 @@ impl<'a> Subgroup<'a> {
             let taken = end.transfer.edge_for(end.selector().map_or(0, |selector| self.read(lane, selector)));
             if let Some(edge) = end.edges.get(taken) {
                 self.copy(lane, &machine.kernel.blocks[edge.to].params, &edge.args);
-                paths[taken].lanes |= 1 << lane;
+                // Cases that share their code run it together.
+                paths[end.edges.iter().position(|first| first == edge).unwrap_or(taken)].lanes |= 1 << lane;
             }
         }
         paths.retain(|path| path.lanes != 0);

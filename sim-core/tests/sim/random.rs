@@ -5,7 +5,7 @@ use lanesim_sim_core::{Argument, Buffer, Counters, End, Outcome, SimdLevel};
 
 use crate::harness::{Job, Ran, target};
 
-fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
+pub fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
     let argument = |arg: &Arg| match arg {
         Arg::Scalar(bits) => Argument::Scalar(*bits),
         Arg::Buffer(bytes) => Argument::Buffer(Buffer::from_bytes(bytes)),
