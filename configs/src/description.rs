@@ -7,7 +7,7 @@ use lanesim_isa::{Diagnostic, MAX_LANES, listed};
 use serde::Deserialize;
 use strum::Display;
 
-use crate::instructions::{InstructionFile, Origin};
+use crate::instructions::{InstructionFile, Origin, SequenceFile};
 use crate::ron_file::{self, Text};
 use crate::{InstructionSet, Subgroup, Target};
 
@@ -86,6 +86,7 @@ pub struct Description {
     pub validation: Option<String>,
     pub settings: BTreeMap<String, Setting>,
     pub instructions: InstructionSet,
+    sequences: Vec<(SequenceFile, Origin)>,
     source: Origin,
 }
 
@@ -118,6 +119,8 @@ struct File {
     remove: Vec<String>,
     #[serde(default)]
     instructions: Vec<InstructionFile>,
+    /// They replace all that it would inherit.
+    sequences: Option<Vec<SequenceFile>>,
 }
 
 impl Description {
@@ -133,6 +136,10 @@ impl Description {
         subgroup.check(default_width).map_err(|error| at(error, "subgroup:"))?;
 
         let origin = Arc::new((path.to_owned(), source.to_owned()));
+        let sequences = match file.sequences {
+            Some(own) => own.into_iter().map(|sequence| (sequence, origin.clone())).collect(),
+            None => base.as_ref().map(|base| base.sequences.clone()).unwrap_or_default(),
+        };
         let mut own = BTreeMap::new();
         let sections = [
             (Provenance::Measured, file.measured),
@@ -167,6 +174,7 @@ impl Description {
             validation,
             settings,
             instructions,
+            sequences,
             source: origin,
         };
         description.at_width(default_width)?;
@@ -233,6 +241,8 @@ impl Description {
                 .help("add `extends: \"generic\"` to start from a whole machine"));
         }
         target.instructions = instructions.at_width(&target)?;
+        let folds = self.sequences.iter().filter_map(|(file, origin)| file.at_width(&target, origin));
+        target.folds = folds.collect::<Result<_, _>>()?;
         Ok(target)
     }
 }

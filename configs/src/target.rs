@@ -4,7 +4,7 @@ use std::ops::{Index, RangeInclusive};
 
 use strum::{Display, EnumCount, EnumString, VariantArray};
 
-use crate::{Instruction, Subgroup, expression};
+use crate::{FoldSequence, Instruction, Subgroup, expression};
 
 /// A machine at one width. `docs/targets.md` says what each parameter means.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,6 +25,7 @@ pub struct Target {
     pub lds: Lds,
     pub memory: Memory,
     pub instructions: Vec<Instruction>,
+    pub folds: Vec<FoldSequence>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray)]

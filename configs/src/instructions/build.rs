@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::file::{FormFile, InstructionFile, TextOrList};
 use super::form::{MAX_IMMEDIATES, NAMES, Source};
-use super::{BlockRules, Does, Domain, Form, Immediate, Instruction};
+use super::{BlockRules, Does, Domain, Form, Immediate, Instruction, claim};
 use crate::expression::{Expression, evaluate_count};
 use crate::ron_file::{Text, choices};
 use crate::{Pipe, Target};
@@ -46,6 +46,7 @@ impl InstructionFile {
         let lone = [FormFile {
             immediates: self.immediates.clone(),
             source: self.source.clone(),
+            implements: self.implements.clone(),
             ..FormFile::default()
         }];
         let forms = if self.forms.is_empty() { &lone[..] } else { &self.forms };
@@ -80,6 +81,7 @@ impl InstructionFile {
         let given = [
             ("source", self.source.is_some(), map),
             ("immediates", !self.immediates.is_empty(), map),
+            ("implements", self.implements.is_some(), map),
             ("forms", !self.forms.is_empty(), map),
             ("write_masks", !self.write_masks.is_empty(), map),
             ("fuses", self.fuses.is_some(), map),
@@ -112,6 +114,9 @@ impl InstructionFile {
             }
             Map if !self.forms.is_empty() && (self.source.is_some() || !self.immediates.is_empty()) => {
                 bad("forms", "with forms, `immediates` and `source` go in each form")
+            }
+            Map if !self.forms.is_empty() && self.implements.is_some() => {
+                bad("implements", "with forms, it goes in each form")
             }
             Shfl if lanes > 32 => {
                 bad("does", "`Shfl` has at most 32 lanes: add `lanes: [32]`, or use `Gather`")
@@ -154,6 +159,8 @@ impl InstructionFile {
             }
             None => Source::Table(Vec::new()),
         };
+        let claim = file.implements.as_ref().map(|text| claim::source(text, &names));
+        let claim = claim.transpose().map_err(blame("implements"))?;
         let usual = target.pipes[pipe];
         let cost = |field, own: &Option<Text>, shared: &Option<Text>, usual: u32| {
             let text =
@@ -165,7 +172,7 @@ impl InstructionFile {
             cost(COSTS[1], &file.issue_cycles, &self.issue_cycles, usual.issue_cycles)?,
             cost(COSTS[2], &file.latency_cycles, &self.latency_cycles, usual.latency_cycles)?,
         ];
-        check_values(Form { immediates, source, lanes, pipe, costs })
+        check_values(Form { immediates, source, claim, lanes, pipe, costs })
     }
 }
 

@@ -22,6 +22,7 @@ pub(crate) struct InstructionFile {
     #[serde(default)]
     pub immediates: BTreeMap<String, TextOrList>,
     pub source: Option<TextOrList>,
+    pub implements: Option<String>,
     #[serde(default)]
     pub forms: Vec<FormFile>,
     pub no_source: Option<Fallback>,
@@ -55,6 +56,7 @@ pub(crate) struct FormFile {
     #[serde(default)]
     pub immediates: BTreeMap<String, TextOrList>,
     pub source: Option<TextOrList>,
+    pub implements: Option<String>,
     pub count: Option<Text>,
     pub issue_cycles: Option<Text>,
     pub latency_cycles: Option<Text>,
@@ -101,6 +103,7 @@ impl InstructionFile {
         }
         fill!(does, lanes, source, no_source, inactive_source, zero_switch, fetch_switch, fuses, wait_states);
         fill!(reach, address_bytes, combines, types, block, bits, pipe, count, issue_cycles, latency_cycles);
+        fill!(implements);
         base.immediates.append(&mut self.immediates);
         base.write_masks.append(&mut self.write_masks);
         base.forms

@@ -14,6 +14,8 @@ pub(super) const MAX_IMMEDIATES: usize = 5;
 pub struct Form {
     pub immediates: Vec<Immediate>,
     pub(super) source: Source,
+    /// The lane that it is meant to read, by its `implements`.
+    pub(super) claim: Option<Expression>,
     pub(super) lanes: u32,
     pub(super) pipe: Pipe,
     /// Machine instructions, issue cycles and latency.
@@ -120,7 +122,16 @@ impl Form {
             Source::Formula(formula) => formula.value(&self.values(setting, lane)),
             Source::Table(table) => table[lane as usize] as f64,
         };
-        (source >= 0.0 && source < self.lanes.into() && source.fract() == 0.0).then_some(source as u32)
+        self.lane_numbered(source)
+    }
+
+    /// The lane that its file says `lane` is meant to read, if it says so.
+    pub fn claimed_source(&self, setting: &Setting, lane: u32) -> Option<u32> {
+        self.lane_numbered(self.claim.as_ref()?.value(&self.values(setting, lane)))
+    }
+
+    fn lane_numbered(&self, number: f64) -> Option<u32> {
+        (number >= 0.0 && number < self.lanes.into() && number.fract() == 0.0).then_some(number as u32)
     }
 
     pub fn cost(&self, setting: &Setting) -> InstructionCost {

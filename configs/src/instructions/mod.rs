@@ -2,14 +2,19 @@
 
 mod build;
 mod call;
+mod claim;
 mod file;
 mod form;
+mod sequence;
 mod set;
 
 pub use call::Meaning;
+pub use claim::Movement;
 pub(crate) use file::InstructionFile;
 pub use form::{Domain, Form, Immediate, Setting as FormSetting};
 use lanesim_isa::{Combine, Fallback, LaneKind, LaneOp, NativeCall, Reach, Type};
+pub(crate) use sequence::SequenceFile;
+pub use sequence::{FoldSequence, FoldStep, Reading};
 use serde::Deserialize;
 pub use set::InstructionSet;
 pub(crate) use set::Origin;

@@ -15,12 +15,12 @@ use super::writer::Writer;
 
 /// A fold of one value.
 #[derive(Clone, Copy)]
-struct Job {
-    combine: Combine,
-    reach: Reach,
-    teams: Teams,
-    ty: Type,
-    value: Operand,
+pub(super) struct Job {
+    pub combine: Combine,
+    pub reach: Reach,
+    pub teams: Teams,
+    pub ty: Type,
+    pub value: Operand,
 }
 
 impl Job {
@@ -30,6 +30,15 @@ impl Job {
             float::from_f64(self.ty, -0.0)
         } else {
             identity(self.combine, self.ty)
+        }
+    }
+
+    pub fn combining(&self, value: Operand) -> Delivery {
+        Delivery {
+            ty: self.ty,
+            value,
+            old: value,
+            combine: Some((self.combine.alu(self.ty), self.neutral())),
         }
     }
 
@@ -55,6 +64,7 @@ impl Writer<'_> {
             return self.by_chasing(job, members);
         }
         let straight = self.cheapest(("fold", job.key()), 2, |writer, way| match way {
+            0 if writer.given_sequence(job).is_some() => None,
             0 => writer.in_hardware(job, job.value),
             _ => writer.in_all_lanes(ty, value, Operand::Const(job.neutral()), |writer, value, _| {
                 writer.by_template(Job { value, ..job })
@@ -99,6 +109,9 @@ impl Writer<'_> {
 
     /// With every lane active.
     fn by_template(&mut self, job: Job) -> Option<Operand> {
+        if let Some(sequence) = self.given_sequence(job) {
+            return self.by_given(job, sequence);
+        }
         let inverse = match job.combine {
             _ if job.reach != Reach::Exclusive || job.ty.is_float() => None,
             Combine::Add => Some(AluOp::Sub),
@@ -126,11 +139,7 @@ impl Writer<'_> {
     fn step(&mut self, job: Job, step: &Step) -> Option<Operand> {
         let Job { combine, ty, value, .. } = job;
         match step {
-            Step::Combine(source, wish) => self.route(
-                wish,
-                source,
-                Delivery { ty, value, old: value, combine: Some((combine.alu(ty), job.neutral())) },
-            ),
+            Step::Combine(source, wish) => self.route(wish, source, job.combining(value)),
             Step::Move(source, wish) => {
                 self.route(wish, source, Delivery::moving(ty, value, Operand::Const(identity(combine, ty))))
             }

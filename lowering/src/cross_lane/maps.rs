@@ -154,7 +154,10 @@ fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry<'_>> {
             let sources = |number: u32| {
                 let mut setting = setting.clone();
                 table.into_iter().for_each(|(position, ..)| setting[position].fill(number));
-                (0..lanes).map(|lane| form.source(&setting, lane).map(|source| source as u8)).collect()
+                // What a file says that a form implements is taken on trust.
+                let source =
+                    |lane| form.claimed_source(&setting, lane).or_else(|| form.source(&setting, lane));
+                (0..lanes).map(|lane| source(lane).map(|source| source as u8)).collect()
             };
             let sources = (0..table.map_or(1, |(.., below)| below)).map(sources).collect();
             entries.push(Entry {

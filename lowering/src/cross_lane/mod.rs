@@ -8,6 +8,7 @@ mod folds;
 mod formula;
 mod fuse;
 mod gather;
+mod given;
 mod maps;
 mod masks;
 mod natives;

@@ -1,0 +1,147 @@
+//! A target's own sequences for reductions and scans, which lowering takes on trust.
+
+use lanesim_isa::{Combine, Diagnostic, NativeCall, Reach, Type, listed};
+use serde::Deserialize;
+use strum::VariantArray;
+
+use super::claim::{self, Movement};
+use super::{Does, Origin};
+use crate::Target;
+use crate::expression::evaluate_count;
+use crate::ron_file::{choices, point_at_after};
+
+const MAX_STEPS: usize = 256;
+
+/// How a warp with all its lanes active computes a fold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FoldSequence {
+    pub reach: Reach,
+    /// `None` for every operator.
+    pub combine: Option<Combine>,
+    /// The run of lanes that it folds, which divides the width.
+    pub cluster: u32,
+    /// Empty for every type.
+    pub types: Vec<Type>,
+    pub steps: Vec<FoldStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FoldStep {
+    /// Each lane that reads a value combines it with its own.
+    Combine(Reading),
+    /// Each lane takes the value that it reads, or else the identity.
+    Move(Reading),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// A call of one of the target's lane maps.
+    Map(NativeCall),
+    /// Within the cluster, by whatever instructions do it best.
+    Portable(Movement, u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, rename = "Sequence")]
+pub(crate) struct SequenceFile {
+    operation: String,
+    cluster: Option<u32>,
+    #[serde(default)]
+    types: Vec<String>,
+    /// The widths at which it is used.
+    lanes: Option<Vec<u32>>,
+    steps: Vec<String>,
+}
+
+impl FoldSequence {
+    pub fn covers(&self, combine: Combine, ty: Type) -> bool {
+        self.combine.is_none_or(|own| own == combine) && (self.types.is_empty() || self.types.contains(&ty))
+    }
+}
+
+impl SequenceFile {
+    /// `target` has its instructions already. `None` if the sequence is for other widths.
+    pub(crate) fn at_width(
+        &self,
+        target: &Target,
+        origin: &Origin,
+    ) -> Option<Result<FoldSequence, Diagnostic>> {
+        let cluster = self.cluster.unwrap_or(target.lanes);
+        let is_listed = self.lanes.as_ref().is_none_or(|widths| widths.contains(&target.lanes));
+        let is_used = is_listed && (cluster == 0 || target.lanes.is_multiple_of(cluster));
+        is_used.then(|| {
+            self.build(target, cluster)
+                .map_err(|(text, error)| point_at_after(error, &origin.0, &origin.1, "sequences", text))
+        })
+    }
+
+    /// An error comes with the text of the file that it concerns.
+    fn build(&self, target: &Target, cluster: u32) -> Result<FoldSequence, (&str, Diagnostic)> {
+        let bad = |field: &'static str, help: String| {
+            (field, Diagnostic::invalid(format!("a sequence has a bad `{field}`")).help(help))
+        };
+        let (reach, combine) = operation(&self.operation).ok_or_else(|| {
+            let (reaches, combines) = (listed(Reach::VARIANTS, "or"), listed(Combine::VARIANTS, "or"));
+            bad("operation", format!("it takes {reaches}, alone or as in reduce_add\nwith {combines}"))
+        })?;
+        if cluster == 0 {
+            return Err(bad("cluster", "it takes a number of lanes, such as 8".into()));
+        }
+        if self.steps.len() > MAX_STEPS {
+            return Err(bad("steps", format!("there may be {MAX_STEPS}")));
+        }
+        let types = self.types.iter().map(|name| name.parse()).collect::<Result<_, _>>().map_err(|_| {
+            bad("types", choices("it takes", &Vec::from_iter(Type::VARIANTS.iter().map(Type::to_string))))
+        })?;
+        let steps = self.steps.iter().map(|text| step(text, target).map_err(|error| (text.as_str(), error)));
+        Ok(FoldSequence { reach, combine, cluster, types, steps: steps.collect::<Result<_, _>>()? })
+    }
+}
+
+fn operation(text: &str) -> Option<(Reach, Option<Combine>)> {
+    match text.split_once('_') {
+        Some((reach, combine)) => Some((reach.parse().ok()?, Some(combine.parse().ok()?))),
+        None => Some((text.parse().ok()?, None)),
+    }
+}
+
+fn bad_step(help: impl Into<String>) -> Diagnostic {
+    Diagnostic::invalid("a sequence has a bad step").help(help)
+}
+
+fn step(text: &str, target: &Target) -> Result<FoldStep, Diagnostic> {
+    match text.trim().split_once(' ') {
+        Some(("combine", rest)) => reading(rest, target).map(FoldStep::Combine),
+        Some(("move", rest)) => reading(rest, target).map(FoldStep::Move),
+        _ => Err(bad_step("it starts with `combine` or `move`, as in \"combine shuffle_xor(1)\"")),
+    }
+}
+
+fn reading(text: &str, target: &Target) -> Result<Reading, Diagnostic> {
+    let number = |text: &str| {
+        let count = evaluate_count(text, &[("lanes", target.lanes.into())]).map_err(bad_step)?;
+        u32::try_from(count).map_err(|_| bad_step(format!("`{text}` does not fit in 32 bits")))
+    };
+    let mut words = text.split_whitespace();
+    let name = words.next().unwrap_or_default();
+    if name.contains('(') {
+        let (movement, operand) = claim::split(text).map_err(bad_step)?;
+        return Ok(Reading::Portable(movement, number(operand)?));
+    }
+    let maps: Vec<&str> = target.doing(Does::Map).map(|map| map.name.as_str()).collect();
+    let instruction = target.doing(Does::Map).find(|map| map.name == name).ok_or_else(|| {
+        Diagnostic::invalid(format!("the target has no lane map `{name}`"))
+            .help("a step names a lane map, or a shuffle such as broadcast(lanes - 1)")
+            .suggest(name, maps)
+    })?;
+    let immediate = |word: &str| {
+        let (name, numbers) = word.split_once(':').unwrap_or((word, ""));
+        let numbers = numbers.trim_matches(['[', ']']).split(',').filter(|text| !text.is_empty());
+        Ok((name.to_owned(), numbers.map(number).collect::<Result<_, Diagnostic>>()?))
+    };
+    let call = NativeCall {
+        name: name.into(),
+        immediates: words.map(immediate).collect::<Result<_, Diagnostic>>()?,
+    };
+    instruction.bind(&call).map(|_| Reading::Map(call))
+}
