@@ -44,8 +44,8 @@ fn stores_take_the_time_of_the_port() {
             let source = format!(
                 "kernel k() {{
                     shared tile: u32[4096]
-                    var values: u32[{words}] = 1
                     let at = local_id.x * {words}
+                    let values: u32[{words}] = load(tile, at)
                     {}
                 }}",
                 "store(tile, at, values)\n".repeat(stores as usize)
