@@ -1,5 +1,6 @@
 //! From a launch to its outcome.
 
+use lanesim_configs::Does;
 use lanesim_isa::{Action, Diagnostic, Inst, Kernel, MAX_WORKGROUP_THREADS, Native, Op};
 
 use crate::counters::Profiler;
@@ -19,7 +20,8 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
     let layout = &Layout::new(launch)?;
     let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes())?;
     let variables = layout.initial_variables(launch);
-    let program = &Program::decode(launch.kernel, shape, layout);
+    let blocks = target.doing(Does::Block).next().map(|instruction| instruction.block);
+    let program = &Program::decode(launch.kernel, shape, layout, blocks);
     let machine = Machine {
         program,
         layout,

@@ -70,7 +70,8 @@ impl Tally {
     pub fn into_lines(self, program: &Program) -> (BTreeMap<Site, Counters>, Vec<Finding>) {
         let mut lines = BTreeMap::<Site, Counters>::new();
         for ((op, mut counters), [warps, threads]) in program.ops.iter().zip(self.ops).zip(self.executions) {
-            (counters.warp_instructions, counters.thread_instructions) = (warps, threads);
+            let each = op.block.map_or(1, |part| u64::from(part.messages));
+            (counters.warp_instructions, counters.thread_instructions) = (warps * each, threads * each);
             if matches!(&op.code, Code::Control(control) if control.edges.len() > 1) {
                 counters.branches = warps;
             }

@@ -1,12 +1,13 @@
 //! Finds the memory behind each thread's address, and refuses what is out of bounds or misaligned.
 
 use lanesim_isa::semantics::Shape;
+use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Bits};
 
 use super::mask::{Active, CHUNK, Mask};
 use super::registers::{Chunk, ChunkCell, File, Source};
 use crate::memory::{Layout, Memory, Region};
-use crate::program::Operand;
+use crate::program::{BlockPart, Operand};
 use crate::simd::dispatch;
 use crate::{BadAccess, Breach, Direction};
 
@@ -14,6 +15,7 @@ use crate::{BadAccess, Breach, Direction};
 pub struct Located {
     offsets: Box<[ChunkCell]>,
     scalar: bool,
+    lanes: usize,
     /// The threads that go to each memory. Nearly always there is one.
     pub groups: Vec<(Memory, Mask)>,
     pub faults: Vec<Fault>,
@@ -41,15 +43,13 @@ impl Refusal<'_> {
         (self.misaligned, self.near.map(|(region, _)| std::ptr::from_ref(region)))
     }
 
-    fn breach(&self, &Request { access, direction, .. }: &Request) -> Breach {
+    fn access(&self, &Request { access, direction, .. }: &Request, bytes: u32) -> BadAccess {
         let within = self.near.map(|(region, offset)| region.location(offset));
-        let bad = BadAccess {
-            direction,
-            space: access.space,
-            bytes: access.bytes(),
-            address: self.address,
-            within,
-        };
+        BadAccess { direction, space: access.space, bytes, address: self.address, within }
+    }
+
+    fn breach(&self, request: &Request) -> Breach {
+        let (access, bad) = (request.access, self.access(request, request.access.bytes()));
         if self.misaligned {
             Breach::Misaligned { access: bad, align: access.align.into() }
         } else {
@@ -70,7 +70,7 @@ pub struct Request<'a> {
 impl Located {
     pub fn new(shape: Shape) -> Self {
         let offsets = vec![ChunkCell::default(); (shape.threads() as usize).div_ceil(CHUNK)].into();
-        Self { offsets, scalar: false, groups: Vec::new(), faults: Vec::new() }
+        Self { offsets, scalar: false, lanes: shape.lanes as usize, groups: Vec::new(), faults: Vec::new() }
     }
 
     /// For each thread of a group, the byte of its memory at which its access starts.
@@ -79,12 +79,12 @@ impl Located {
     }
 
     /// Looks up one thread's region, and then checks all threads against that region at once.
-    pub fn locate(&mut self, request: &Request, active: &Active) {
+    pub fn locate(&mut self, request: &Request, block: Option<BlockPart>, active: &Active) {
         self.groups.clear();
         self.faults.clear();
         let Request { file, address, .. } = request;
         self.scalar = file.source(address.low).is_scalar() && file.source(address.high).is_scalar();
-        let mut left = active.mask;
+        let mut left = block.map_or(active.mask, |part| self.aligned_blocks(request, part, active));
         let mut last_reason = None;
         while let Some(thread) = left.first() {
             match request.check(thread) {
@@ -114,6 +114,31 @@ impl Located {
                 }
             }
         }
+    }
+
+    /// The threads of the warps whose block starts where a message can.
+    fn aligned_blocks(&mut self, request: &Request, part: BlockPart, active: &Active) -> Mask {
+        let mut aligned = active.mask;
+        for (warp, lanes) in active.each_warp(self.lanes) {
+            let (first, lane) = (warp * self.lanes, lanes.trailing_zeros());
+            let before = part.start + lane * request.access.bytes();
+            let address = request.address_of(first + lane as usize).wrapping_sub(before.into());
+            if address.is_multiple_of(part.align.into()) {
+                continue;
+            }
+            lanes_of(lanes).for_each(|lane| aligned.remove(first + lane));
+            let near = request.layout.resolve(request.access.space, address);
+            let near = near.map(|(_, region, start)| (region, address.wrapping_sub(start) as i64));
+            let access = Refusal { misaligned: true, address, near }.access(request, part.bytes);
+            let breach = Breach::Misaligned { access, align: part.align };
+            // All parts of a block are refused, and count as one fault.
+            self.faults.push(Fault {
+                first_thread: first + lane as usize,
+                breach,
+                threads: (part.start == 0).into(),
+            });
+        }
+        aligned
     }
 
     /// Those of `threads` with a sound access to `region`, whose first address is `start`.
@@ -151,12 +176,16 @@ impl Located {
 }
 
 impl Request<'_> {
+    #[inline]
+    fn address_of(&self, thread: usize) -> u64 {
+        let address = self.file.get(self.address, thread).wrapping_add_signed(self.access.offset.into());
+        address & self.access.space.address_bits().mask()
+    }
+
     /// One thread's memory and region, the region's first address, and the offset in the memory.
     #[inline]
     fn check(&self, thread: usize) -> Result<(Memory, &Region, u64, u32), Refusal<'_>> {
-        let access = self.access;
-        let address = self.file.get(self.address, thread).wrapping_add_signed(access.offset.into());
-        let address = address & access.space.address_bits().mask();
+        let (access, address) = (self.access, self.address_of(thread));
         let nowhere = Refusal { misaligned: false, address, near: None };
         let (memory, region, start) = self.layout.resolve(access.space, address).ok_or(nowhere)?;
         let relative = address.wrapping_sub(start) as i64;

@@ -52,7 +52,7 @@ impl Transfer<'_> {
             _ => return Flow::Continue,
         };
         let request = Request { file, layout: machine.layout, access, direction, address: op.args[0] };
-        located.locate(&request, writers.active);
+        located.locate(&request, op.block, writers.active);
 
         let in_parts = located.groups.len() != 1 || !located.faults.is_empty();
         if in_parts {

@@ -1,5 +1,6 @@
 //! Turns a verified kernel into a [`Program`].
 
+use lanesim_configs::BlockRules;
 use lanesim_isa::analysis::Cfg;
 use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{
@@ -9,15 +10,16 @@ use lanesim_isa::{
 use rustc_hash::FxHashMap;
 
 use super::slots::{self, Kind, Slots};
-use super::{Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, copies};
+use super::{BlockPart, Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, copies};
 use crate::exec::{Warps, alu_loop};
 use crate::memory::Layout;
 
 impl Program {
-    pub fn decode(kernel: &Kernel, shape: Shape, layout: &Layout) -> Program {
+    /// `blocks` are the rules of the block messages that the target has.
+    pub fn decode(kernel: &Kernel, shape: Shape, layout: &Layout, blocks: Option<BlockRules>) -> Program {
         let cfg = Cfg::of(kernel);
         let slots = slots::allocate(kernel, &cfg);
-        let mut decoder = Decoder::new(kernel, shape, layout, &cfg, &slots);
+        let mut decoder = Decoder { blocks, ..Decoder::new(kernel, shape, layout, &cfg, &slots) };
         for id in kernel.blocks.ids() {
             decoder.block(id);
         }
@@ -31,6 +33,7 @@ struct Decoder<'a> {
     layout: &'a Layout,
     cfg: &'a Cfg,
     slots: &'a Slots,
+    blocks: Option<BlockRules>,
     launch_constants: FxHashMap<Value, u64>,
     is_used: IdVec<Value, bool>,
     is_join: IdVec<BlockId, bool>,
@@ -52,6 +55,7 @@ impl<'a> Decoder<'a> {
             layout,
             cfg,
             slots,
+            blocks: None,
             launch_constants: FxHashMap::default(),
             is_used: IdVec::filled(kernel.values.len(), false),
             is_join: IdVec::filled(kernel.blocks.len(), false),
@@ -158,6 +162,7 @@ impl<'a> Decoder<'a> {
             collective: None,
             free: false,
             polls: false,
+            block: None,
             site,
         });
         let last = self.ops.len() - 1;
@@ -234,7 +239,7 @@ impl<'a> Decoder<'a> {
         Code::PerThread((0..self.shape.subgroups() * self.shape.lanes).map(value).chain([0; 16]).collect())
     }
 
-    /// Without block messages, a block access is one access by each lane for each element.
+    /// A block access runs as one access by each lane for each element, but may cost only its messages.
     fn block_access(&mut self, access: Access, args: &[Operand], results: &[Operand]) {
         let (size, spare) = (access.element.bytes(), self.spare());
         let (address, ty) = match access.space.address_bits().bytes() {
@@ -243,15 +248,24 @@ impl<'a> Decoder<'a> {
         };
         let (lane, step) = (Operand::narrow(spare.low), self.constant(size.into()));
         self.push(self.per_thread(Builtin::Lane), &[], &[lane]).free = true;
-        self.push(arithmetic(ty), &[lane, step, args[0]], &[address]);
+        self.push(arithmetic(ty), &[lane, step, args[0]], &[address]).free = self.blocks.is_some();
+        let row = self.shape.subgroup_size() * size;
         for index in 0..usize::from(access.count) {
-            let offset =
-                access.offset.wrapping_add((index as u32 * self.shape.subgroup_size() * size) as i32);
+            let start = index as u32 * row;
+            let block = self.blocks.map(|rules| BlockPart {
+                start,
+                bytes: row * u32::from(access.count),
+                align: if results.is_empty() { rules.write_align } else { rules.read_align }
+                    .max(access.align.into()),
+                messages: (start + row).div_ceil(rules.max_bytes) - start.div_ceil(rules.max_bytes),
+            });
+            let offset = access.offset.wrapping_add(start as i32);
             let single = Access { offset, sync: access.sync, ..Access::of(access.space, access.element) };
-            match results.get(index) {
+            let op = match results.get(index) {
                 Some(&result) => self.push(Code::Load(single), &[address], &[result]),
                 None => self.push(Code::Store(single), &[address, args[1 + index]], &[]),
             };
+            op.block = block;
         }
     }
 

@@ -82,7 +82,20 @@ pub struct Op {
     pub free: bool,
     /// It reads something that another thread may change, so a loop around it may be a wait.
     pub polls: bool,
+    pub block: Option<BlockPart>,
     pub site: Site,
+}
+
+/// Marks a load or store as one element of each lane, in an access that block messages carry.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockPart {
+    /// The bytes of the block that come before it, and those of the whole block.
+    pub start: u32,
+    pub bytes: u32,
+    /// What the block's address must be a multiple of.
+    pub align: u32,
+    /// The messages that start within it. With none, it rides on an earlier one.
+    pub messages: u32,
 }
 
 pub enum Code {

@@ -132,7 +132,7 @@ impl Core {
         let held =
             if matches!(cost.pipe, Pipe::Shuffle | Pipe::Memory) { queued_until.max(now) } else { now };
         self.schedulers[scheduler].issue(cost, held);
-        let mut result = Wait::new(done, pc, activity);
+        let mut result = Wait::new(done + u64::from(cost.payload_cycles), pc, activity);
         if cost.pipe == Pipe::Shuffle {
             self.unit.use_banks(now, cost.instructions);
             result.until += held - now;

@@ -1,6 +1,6 @@
 //! The pipe that each operation takes, and for how long.
 
-use lanesim_configs::{InstructionCost, Pipe, Target};
+use lanesim_configs::{Does, InstructionCost, Pipe, Target};
 use lanesim_isa::{Action, Alu, AluOp, Bits, Flags, LaneKind, LaneOp, Math, Mode, Type};
 
 use crate::Activity;
@@ -17,6 +17,8 @@ pub struct Cost {
     pub pipe_cycles: u32,
     /// From its issue to its result. The memory system adds to that of an access.
     pub latency_cycles: u32,
+    /// How long an access takes to leave the registers, before the memory system sees it.
+    pub payload_cycles: u32,
     /// What a warp that waits for its result is doing.
     pub wait: Activity,
 }
@@ -28,7 +30,7 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
         Code::Alu(alu, _) => arithmetic(*alu, target),
         Code::PerThread(_) | Code::GroupId(_) | Code::Clock => (Pipe::Integer, Shape::Parallel(1)),
         Code::Load(_) | Code::Store(_) | Code::Atomic(_) | Code::Fence(_) => {
-            (Pipe::Memory, Shape::Parallel(1))
+            (Pipe::Memory, messages(op, target))
         }
         Code::Barrier(_) | Code::Control(_) => (Pipe::Branch, Shape::Parallel(1)),
         Code::Lanes(lanes) => match target.implementing(*lanes) {
@@ -45,7 +47,7 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
             (count, count * own.issue_cycles, own.latency_cycles + (count - 1) * own.issue_cycles)
         }
         Shape::Listed(InstructionCost { count, issue_cycles, latency_cycles, .. }) => {
-            (count, count * issue_cycles, latency_cycles + (count - 1) * issue_cycles)
+            (count, count * issue_cycles, latency_cycles + count.saturating_sub(1) * issue_cycles)
         }
         // One step is on its own pipe. The rest are simple, and depend on each other in pairs.
         Shape::Sequence(count) => {
@@ -75,7 +77,31 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
         _ => Activity::Arithmetic,
     };
     let warp_cycles = turns * target.cores.warp_issue_cycles;
-    Cost { pipe: target.pipes.unit(pipe), instructions, warp_cycles, pipe_cycles, latency_cycles, wait }
+    let payload_cycles = payload_cycles(op, target);
+    let (pipe, pipe_cycles) = (target.pipes.unit(pipe), pipe_cycles.max(payload_cycles));
+    Cost { pipe, instructions, warp_cycles, pipe_cycles, latency_cycles, payload_cycles, wait }
+}
+
+fn messages(op: &Op, target: &Target) -> Shape {
+    let Some((part, send)) = op.block.zip(target.doing(Does::Block).next()) else {
+        return Shape::Parallel(1);
+    };
+    let each = send.plain_cost(Type::U32);
+    Shape::Listed(InstructionCost { count: part.messages * each.count, ..each })
+}
+
+/// A gather or scatter sends an address for each lane, and a block message only one.
+fn payload_cycles(op: &Op, target: &Target) -> u32 {
+    let (access, stored) = match op.code {
+        _ if target.memory.payload_bytes_per_cycle == 0 => return 0,
+        Code::Load(access) => (access, 0),
+        Code::Store(access) => (access, access.bytes()),
+        Code::Atomic(atomic) => (atomic.access(), atomic.ty.bytes()),
+        _ => return 0,
+    };
+    let cycles = |bytes: u32| (target.lanes * bytes).div_ceil(target.memory.payload_bytes_per_cycle);
+    op.block.map_or_else(|| cycles(access.space.address_bits().bytes()), |part| part.messages)
+        + cycles(stored)
 }
 
 fn listed(cost: InstructionCost) -> (Pipe, Shape) {

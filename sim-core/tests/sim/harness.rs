@@ -49,6 +49,11 @@ impl Job {
         Self { target, ..self }
     }
 
+    /// For the target that it has now. Until then, a kernel's arrays lie in private memory.
+    pub fn lowered(self) -> Self {
+        Self { kernel: lanesim_lowering::lower(&self.kernel, &self.target).unwrap().kernel, ..self }
+    }
+
     pub fn size(self, workgroups: u32, threads: u32) -> Self {
         Self { grid: [workgroups, 1, 1], block: [threads, 1, 1], ..self }
     }

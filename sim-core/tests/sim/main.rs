@@ -4,6 +4,7 @@ mod amd;
 mod counters;
 mod faults;
 mod harness;
+mod intel;
 mod native;
 mod progress;
 mod random;

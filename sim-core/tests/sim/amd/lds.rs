@@ -50,7 +50,7 @@ fn stores_take_the_time_of_the_port() {
                 }}",
                 "store(tile, at, values)\n".repeat(stores as usize)
             );
-            Job::new(&source).on(target("mi300x", 64, &[])).size(1, 1024).timed().run().cycles()
+            Job::new(&source).on(target("mi300x", 64, &[])).lowered().size(1, 1024).timed().run().cycles()
         };
         let each = (cycles(40) - cycles(20)) as f64 / (20.0 * 16.0);
         assert!((2.0 * each - f64::from(at_port)).abs() < 0.2, "{words} words take {each} cycles");
