@@ -25,7 +25,7 @@ impl Target {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        Description::parse(&path.to_string_lossy(), &files::read_text(path)?).map(Self)
+        Description::open(path, &files::read_text).map(Self)
     }
 
     /// A built-in target's name, or else a file's path from `folder`.

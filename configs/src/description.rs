@@ -1,6 +1,7 @@
 //! Target files: built-in ones, and those that extend them.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lanesim_isa::{Diagnostic, MAX_LANES, listed};
@@ -12,6 +13,7 @@ use crate::ron_file::{self, Text};
 use crate::{InstructionSet, Subgroup, Target};
 
 const VERSION: u32 = 1;
+const MAX_FILES: usize = 32;
 
 macro_rules! embedded {
     ($($name:literal),*) => {
@@ -71,7 +73,7 @@ pub struct Setting {
     pub value: String,
     pub provenance: Provenance,
     /// The path and text of the file that gave it.
-    file: Option<Origin>,
+    pub(crate) file: Option<Origin>,
 }
 
 /// A machine whose width is still to be chosen.
@@ -124,10 +126,45 @@ struct File {
 }
 
 impl Description {
+    /// Reads a file, and those that it extends, with `read`.
+    pub fn open(path: &Path, read: &dyn Fn(&Path) -> Result<String, Diagnostic>) -> Result<Self, Diagnostic> {
+        Self::open_within(path, read, &[])
+    }
+
+    /// `children` are the files that have led here.
+    fn open_within(
+        path: &Path,
+        read: &dyn Fn(&Path) -> Result<String, Diagnostic>,
+        children: &[PathBuf],
+    ) -> Result<Self, Diagnostic> {
+        let own = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if children.contains(&own) {
+            let circle = Diagnostic::invalid(format!("`{}` would extend itself", path.display()));
+            return Err(circle.help("let the last file extend a built-in target, such as \"generic\""));
+        }
+        if children.len() == MAX_FILES {
+            return Err(Diagnostic::invalid(format!("a target is made of at most {MAX_FILES} files")));
+        }
+        let children = [children, &[own]].concat();
+        Self::build(&path.to_string_lossy(), &read(path)?, |base| match Path::new(base).extension() {
+            Some(_) => Self::open_within(&path.with_file_name(base), read, &children),
+            None => built_in(base),
+        })
+    }
+
+    /// For a file that extends no other, or a built-in target.
     pub fn parse(path: &str, source: &str) -> Result<Self, Diagnostic> {
+        Self::build(path, source, built_in)
+    }
+
+    fn build(
+        path: &str,
+        source: &str,
+        find: impl FnOnce(&str) -> Result<Self, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
         let file: File = ron_file::parse(path, source, VERSION)?;
         let at = |diagnostic, text: &str| ron_file::point_at(diagnostic, path, source, text);
-        let base = file.extends.as_deref().map(built_in).transpose().map_err(|error| at(error, "extends"))?;
+        let base = file.extends.as_deref().map(find).transpose().map_err(|error| at(error, "extends"))?;
         let (widths, default_width) = widths(&file, base.as_ref()).map_err(|error| at(error, "lanes"))?;
 
         let subgroup =
@@ -159,10 +196,9 @@ impl Description {
                 }
             }
         }
-        let (mut settings, mut instructions) =
-            base.map(|base| (base.settings, base.instructions)).unwrap_or_default();
+        let (mut settings, mut instructions) = base.map(Self::bequest).transpose()?.unwrap_or_default();
         instructions.extend(&file.remove, file.instructions, &origin)?;
-        settings.values_mut().for_each(|inherited| inherited.provenance = Provenance::Estimated);
+
         settings.append(&mut own);
         let File { name, summary, validation, .. } = file;
         let description = Self {
@@ -179,6 +215,19 @@ impl Description {
         };
         description.at_width(default_width)?;
         Ok(description)
+    }
+
+    /// What a file that extends it starts from. Its changes to instructions are made by then, so that
+    /// such a file can remove or replace those.
+    fn bequest(mut self) -> Result<(BTreeMap<String, Setting>, InstructionSet), Diagnostic> {
+        let mut settings = BTreeMap::new();
+        for (key, setting) in self.settings {
+            match key.strip_prefix("instructions.") {
+                Some(key) => self.instructions.set(key, &setting)?,
+                None => _ = settings.insert(key, Setting { provenance: Provenance::Estimated, ..setting }),
+            }
+        }
+        Ok((settings, self.instructions))
     }
 
     /// The text of its own file.
@@ -225,7 +274,7 @@ impl Description {
                     Diagnostic::invalid(format!("`{key}` cannot be `{}`", setting.value)).help(help)
                 }),
                 None => match key.strip_prefix("instructions.") {
-                    Some(key) => instructions.set(key, &setting.value),
+                    Some(key) => instructions.set(key, setting),
                     None => Err(unknown_key(key)),
                 },
             };

@@ -5,6 +5,7 @@ mod flags;
 mod inspect;
 mod progress;
 mod run;
+mod targets;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -47,11 +48,8 @@ Example, to compile for an AMD GPU:
   mkdir -p lanesim && lanesim header > lanesim/cross_lane.h")]
     Header,
     /// List the built-in targets, or print one
-    #[command(after_help = "Example:\n  lanesim targets generic > mine.ron")]
-    Targets {
-        /// A target's name
-        name: Option<String>,
-    },
+    #[command(after_help = targets::EXAMPLES)]
+    Targets(targets::Targets),
 }
 
 #[derive(Clone, Copy)]
@@ -70,7 +68,7 @@ impl Command {
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
             Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),
-            Command::Targets { name } => catalog::targets(name.as_deref()),
+            Command::Targets(targets) => targets.execute(),
         };
         Ok((text?, Status::Clean))
     }

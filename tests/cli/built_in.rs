@@ -58,3 +58,33 @@ fn what_is_printed_can_be_run_from_files() {
         assert_eq!(copy, folder.json(0, &format!("run reduce -D COUNT=999 --target {target}")));
     }
 }
+
+#[test]
+fn the_list_and_a_resolved_target_say_where_their_figures_came_from() {
+    let folder = Folder::new();
+    folder
+        .write(
+            "base/fast.ron",
+            r#"(version: 1, name: "fast", extends: "mi300x", set: { "clock_mhz": 3000 })"#,
+        )
+        .write(
+            "mine.ron",
+            r#"(version: 1, name: "mine", extends: "base/fast.ron", measured: { "lds.banks": "lanes / 4" })"#,
+        );
+    let shown = folder
+        .transcript(0, ["targets", "targets mine.ron --resolved", "targets rx7900xtx --resolved --lanes 64"]);
+    let rows = Vec::from_iter(shown.lines().map(|row| Vec::from_iter(row.split_whitespace()).join(" ")));
+    for expected in [
+        "mi300x 64 estimate - ",
+        "generic 1 to 128 estimate - - - - ",
+        "lds.banks measured 16",
+        "clock_mhz estimated 3000",
+        "cores.register_granule published 12",
+        "dpp (Map) published integer",
+        "row_xmask:0..15 1 2 6",
+    ] {
+        assert!(rows.iter().any(|row| row.starts_with(expected)), "{expected} is not in\n{shown}");
+    }
+    let all = names(&folder, "targets").into_iter().map(|name| format!("targets {name} --resolved"));
+    assert_eq!((shown + &folder.transcript(0, all)).lines().find(|line| line.len() > 80), None);
+}

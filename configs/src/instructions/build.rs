@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use lanesim_isa::{Combine, Fallback, Type};
+use lanesim_isa::{Combine, Fallback, MAX_LANES, Type};
 use strum::VariantArray;
 
 use super::file::{FormFile, InstructionFile, TextOrList};
@@ -105,9 +105,25 @@ impl InstructionFile {
                 && write_align <= 128
                 && read_align <= 128
         };
+        let switches = [("zero_switch", &self.zero_switch), ("fetch_switch", &self.fetch_switch)];
+        let mut names = [("name", &self.name)]
+            .into_iter()
+            .chain(self.write_masks.keys().map(|name| ("write_masks", name)))
+            .chain(switches.into_iter().filter_map(|(field, name)| Some((field, name.as_ref()?))));
+        if let Some((field, _)) = names.find(|(_, name)| !is_name(name)) {
+            return bad(field, "write letters, digits and `_`, so that a kernel can name it");
+        }
         match self.does() {
-            _ if !is_name(&self.name) => {
-                bad("name", "write letters, digits and `_`, so that a kernel can call it")
+            _ if self.lanes.iter().flatten().any(|width| !(1..=MAX_LANES).contains(width)) => {
+                bad("lanes", format!("it takes widths from 1 to {MAX_LANES}"))
+            }
+            Map if (0..self.forms.len())
+                .any(|at| self.forms[..at].iter().any(|form| form.is_like(&self.forms[at]))) =>
+            {
+                bad("forms", "two have the same immediates, so no call could pick one")
+            }
+            Block if self.pipe.as_deref() != Some("memory") => {
+                bad("pipe", "a block message takes \"memory\"")
             }
             _ if self.no_source.map(Fallback::from) == Some(Fallback::Fetch) => {
                 bad("no_source", "it takes Undefined, Zero, Own or Old")
@@ -123,7 +139,7 @@ impl InstructionFile {
             }
             Block if !self.block.is_some_and(sound) => bad(
                 "block",
-                "give three powers of two, as in `(max_bytes: 128, read_align: 4, write_align: 16)`",
+                "give three powers of two, with no alignment over 128, as in\n`(max_bytes: 128, read_align: 4, write_align: 16)`",
             ),
             _ => Ok(()),
         }
@@ -152,10 +168,7 @@ impl InstructionFile {
                 );
             }
             None if self.does() == Does::Map => {
-                return bad(
-                    "source",
-                    "a lane map needs one, such as \"lane + 1\"; other kinds say what it `does`",
-                );
+                return bad("source", "a lane map needs one, such as \"lane + 1\"; other kinds need `does`");
             }
             None => Source::Table(Vec::new()),
         };
@@ -178,17 +191,17 @@ impl InstructionFile {
 
 const COSTS: [&str; 3] = ["count", "issue_cycles", "latency_cycles"];
 
-/// Tries the first setting, which shows the usual slips: an exact division, or a cost of nothing.
+/// Tries the first and last settings, which show the usual slips: an exact division, or a cost of nothing.
 fn check_values(form: Form) -> Result<Form> {
-    let setting = form.first_setting();
-    for (field, cost) in COSTS.into_iter().zip(&form.costs) {
-        if !(1.0..=65536.0).contains(&cost.value(&form.values(&setting, 0)).ceil()) {
-            return bad(field, "it takes a number from 1 to 65536");
+    for setting in [form.first_setting(), form.last_setting()] {
+        for (field, cost) in COSTS.into_iter().zip(&form.costs) {
+            if !(1.0..=65536.0).contains(&cost.value(&form.values(&setting, 0)).ceil()) {
+                return bad(field, "it takes a number from 1 to 65536");
+            }
         }
-    }
-    if let Source::Formula(formula) = &form.source {
-        let sources = (0..form.lanes.min(4)).map(|lane| (lane, formula.value(&form.values(&setting, lane))));
-        if let Some((lane, source)) = sources.into_iter().find(|(_, source)| source.fract().abs() > 0.0) {
+        let Source::Formula(formula) = &form.source else { continue };
+        let mut sources = (0..form.lanes).map(|lane| (lane, formula.value(&form.values(&setting, lane))));
+        if let Some((lane, source)) = sources.find(|(_, source)| source.fract().abs() > 0.0) {
             return bad("source", format!("it is {source} for lane {lane}; `floor_div(a, b)` rounds down"));
         }
     }
@@ -209,7 +222,7 @@ fn count(text: &str, lanes: u32, range: RangeInclusive<u32>) -> std::result::Res
 
 fn immediate(name: &str, file: &TextOrList, lanes: u32) -> std::result::Result<Immediate, String> {
     const FORMS: &str =
-        "each is a list, a range such as \"1..15\", a table such as \"[0..3; 4]\", or [] for a flag";
+        "each is a list, a range such as \"1..15\", a table such as\n\"[0..3; 4]\", or [] for a flag";
     if !is_name(name) || NAMES.contains(&name) || name == "old" {
         return Err(format!("`{name}` cannot be an immediate's name"));
     }

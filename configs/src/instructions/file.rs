@@ -91,6 +91,13 @@ impl From<Fallback> for lanesim_isa::Fallback {
     }
 }
 
+impl FormFile {
+    /// Whether a call would name both alike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.immediates.keys().eq(other.immediates.keys())
+    }
+}
+
 impl InstructionFile {
     pub fn does(&self) -> Does {
         self.does.unwrap_or_default()
@@ -106,8 +113,7 @@ impl InstructionFile {
         fill!(implements);
         base.immediates.append(&mut self.immediates);
         base.write_masks.append(&mut self.write_masks);
-        base.forms
-            .retain(|form| !self.forms.iter().any(|own| own.immediates.keys().eq(form.immediates.keys())));
+        base.forms.retain(|form| !self.forms.iter().any(|own| own.is_like(form)));
         base.forms.append(&mut self.forms);
         (self.immediates, self.write_masks, self.forms) = (base.immediates, base.write_masks, base.forms);
     }

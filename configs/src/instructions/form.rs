@@ -102,6 +102,10 @@ impl Form {
         self.immediates.iter().map(|immediate| immediate.domain.choice(0)).collect()
     }
 
+    pub(super) fn last_setting(&self) -> Setting {
+        self.immediates.iter().map(|own| own.domain.choice(own.domain.choices() - 1)).collect()
+    }
+
     /// The settings for lowering to try. A table is all zeros, to be filled in entry by entry.
     pub fn settings(&self) -> impl Iterator<Item = Setting> {
         let domains = || self.immediates.iter().map(|immediate| &immediate.domain);
@@ -132,6 +136,11 @@ impl Form {
 
     fn lane_numbered(&self, number: f64) -> Option<u32> {
         (number >= 0.0 && number < self.lanes.into() && number.fract() == 0.0).then_some(number as u32)
+    }
+
+    /// With each immediate at its first value.
+    pub fn first_cost(&self) -> InstructionCost {
+        self.cost(&self.first_setting())
     }
 
     pub fn cost(&self, setting: &Setting) -> InstructionCost {

@@ -126,7 +126,7 @@ impl Instruction {
 
     /// The cost of its first form, with each immediate at its first value.
     pub fn plain_cost(&self, ty: Type) -> InstructionCost {
-        self.widened(self.forms[0].cost(&self.forms[0].first_setting()), ty)
+        self.widened(self.forms[0].first_cost(), ty)
     }
 }
 

@@ -1,7 +1,10 @@
 //! Target files, and the expressions in them.
 
+use std::path::Path;
+
 use lanesim_configs::expression::{evaluate, evaluate_count};
 use lanesim_configs::{Description, Provenance, Reconvergence, built_in, built_in_names};
+use lanesim_isa::Diagnostic;
 
 #[test]
 fn every_built_in_target_is_whole_at_each_of_its_widths() {
@@ -77,6 +80,46 @@ fn a_bad_file_gets_the_line_the_cause_and_the_fix() {
     for (source, expected) in whole_files {
         let message = Description::parse("mine.ron", source).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
+    }
+}
+
+/// Opens `top/a.ron` among files that each extend what they name, and set their own `fields`.
+fn open_among(files: &[(&str, &str, &str)]) -> Result<Description, Diagnostic> {
+    Description::open(Path::new("top/a.ron"), &|path| {
+        let (_, base, fields) = files
+            .iter()
+            .find(|(name, ..)| Path::new(name) == path)
+            .ok_or(Diagnostic::invalid("no such file"))?;
+        Ok(format!("(version: 1, name: \"mine\",\nextends: \"{base}\", {fields})"))
+    })
+}
+
+#[test]
+fn a_file_extends_another_by_a_path_from_its_own_folder() {
+    let description = open_among(&[
+        ("top/a.ron", "sub/b.ron", r#"set: { "lds.banks": 8 }, remove: ["dpp"]"#),
+        (
+            "top/sub/b.ron",
+            "c.ron",
+            r#"measured: { "lds.banks": 4, "cores.count": 3, "instructions.dpp.count": 2 }"#,
+        ),
+        ("top/sub/c.ron", "vega64", ""),
+    ])
+    .unwrap();
+    let target = description.at_width(64).unwrap();
+    assert_eq!((target.lds.banks, target.cores.count, target.cores.warps), (8, 3, 40));
+    assert_eq!(description.settings["cores.count"].provenance, Provenance::Estimated);
+    assert!(target.instruction("dpp").is_none() && target.instruction("readlane").is_some());
+}
+
+#[test]
+fn a_circle_or_a_missing_base_is_refused_at_the_file_that_names_it() {
+    for (base, expected) in
+        [("a.ron", "`top/a.ron` would extend itself"), ("b.ron", "itself"), ("c.ron", "no such file")]
+    {
+        let message =
+            open_among(&[("top/a.ron", "b.ron", ""), ("top/b.ron", base, "")]).unwrap_err().to_string();
+        assert!(message.contains(expected) && message.contains("top/b.ron:2"), "{message}");
     }
 }
 
