@@ -25,6 +25,10 @@ impl SimdLevel {
     }
 }
 
+/// A debug build with `LANESIM_QUICK_BUILD` set has only the baseline's loops, and compiles sooner.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+pub(crate) const EVERY_LEVEL: bool = !cfg!(debug_assertions) || option_env!("LANESIM_QUICK_BUILD").is_none();
+
 /// Runs `$body`, compiled once for each level, with `$simd` as that level's token.
 ///
 /// SSE4.2 gets no copy of its own: every hot loop is compiled for each level, and that takes time.
@@ -32,8 +36,8 @@ macro_rules! dispatch {
     ($level:expr, $simd:pat => $body:expr) => {{
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         let result = match $level {
-            fearless_simd::Level::Avx512(token) => dispatch!(@with token, $simd => $body),
-            fearless_simd::Level::Avx2(token) => dispatch!(@with token, $simd => $body),
+            fearless_simd::Level::Avx512(token) if const { $crate::simd::EVERY_LEVEL } => dispatch!(@with token, $simd => $body),
+            fearless_simd::Level::Avx2(token) if const { $crate::simd::EVERY_LEVEL } => dispatch!(@with token, $simd => $body),
             other => dispatch!(@with other.as_sse2().expect("x86 hosts have SSE2"), $simd => $body),
         };
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
