@@ -183,10 +183,12 @@ impl Entry<'_> {
                     .filter(|&lane| wish.grants(lane, self.sources[number][lane]))
                     .count()
             };
-            // Where it is no matter, repeating the last number reads best.
-            let best = (0..self.sources.len())
-                .rev()
-                .max_by_key(|&number| (served(number), numbers.last() == Some(&number)));
+            // Of equal choices a permutation reads best, and where no lane cares, a repeat.
+            let rank = |&number: &usize| match served(number) {
+                0 => (0, numbers.last() == Some(&number)),
+                served => (served, !numbers.contains(&number)),
+            };
+            let best = (0..self.sources.len()).rev().max_by_key(rank);
             numbers.push(best.unwrap_or(0));
         }
         let sources = (0..lanes).map(|lane| self.sources[numbers[lane % length]][lane]).collect();
