@@ -29,7 +29,7 @@ impl Error {
     /// Whether the input is wrong or only unsupported.
     pub fn kind(&self) -> ErrorKind {
         match self.0.kind {
-            DiagnosticKind::Invalid => ErrorKind::Invalid,
+            DiagnosticKind::Invalid | DiagnosticKind::Unsuited => ErrorKind::Invalid,
             DiagnosticKind::Unsupported => ErrorKind::Unsupported,
         }
     }

@@ -72,7 +72,7 @@ impl Demands<'_> {
             }
             _ => format!("{has}, not {width}"),
         };
-        Diagnostic { help: self.remedies(target), ..Diagnostic::invalid(message) }
+        Diagnostic { help: self.remedies(target), ..Diagnostic::unsuited(message) }
     }
 
     /// Each change of one flag that would do.

@@ -9,23 +9,25 @@ macro_rules! bitwise {
 }
 
 /// From the loosest to the tightest, as in Rust. A symbol comes before those that it starts with.
-const OPERATORS: [(&str, u8, Apply); 16] = [
-    ("<<", 4, |a, b| a * b.exp2()),
-    (">>", 4, |a, b| (a / b.exp2()).floor()),
-    ("==", 0, |a, b| (a == b).into()),
-    ("!=", 0, |a, b| (a != b).into()),
-    ("<=", 0, |a, b| (a <= b).into()),
-    (">=", 0, |a, b| (a >= b).into()),
-    ("<", 0, |a, b| (a < b).into()),
-    (">", 0, |a, b| (a > b).into()),
-    ("|", 1, bitwise!(|)),
-    ("^", 2, bitwise!(^)),
-    ("&", 3, bitwise!(&)),
-    ("+", 5, |a, b| a + b),
-    ("-", 5, |a, b| a - b),
-    ("*", 6, |a, b| a * b),
-    ("/", 6, |a, b| a / b),
-    ("%", 6, f64::rem_euclid),
+const OPERATORS: [(&str, u8, Apply); 18] = [
+    ("||", 0, |a, b| (a != 0.0 || b != 0.0).into()),
+    ("&&", 1, |a, b| (a != 0.0 && b != 0.0).into()),
+    ("<<", 6, |a, b| a * b.exp2()),
+    (">>", 6, |a, b| (a / b.exp2()).floor()),
+    ("==", 2, |a, b| (a == b).into()),
+    ("!=", 2, |a, b| (a != b).into()),
+    ("<=", 2, |a, b| (a <= b).into()),
+    (">=", 2, |a, b| (a >= b).into()),
+    ("<", 2, |a, b| (a < b).into()),
+    (">", 2, |a, b| (a > b).into()),
+    ("|", 3, bitwise!(|)),
+    ("^", 4, bitwise!(^)),
+    ("&", 5, bitwise!(&)),
+    ("+", 7, |a, b| a + b),
+    ("-", 7, |a, b| a - b),
+    ("*", 8, |a, b| a * b),
+    ("/", 8, |a, b| a / b),
+    ("%", 8, f64::rem_euclid),
 ];
 
 /// Each with the number of its arguments.
@@ -154,6 +156,10 @@ impl Parser<'_> {
             if self.eat(symbol) {
                 return Ok(Node::Apply(|a, b| a - b, [Node::Number(from), self.nested(Self::atom)?].into()));
             }
+        }
+        if self.eat("!") {
+            let operand = self.nested(Self::atom)?;
+            return Ok(Node::Apply(|a, b| (a == b).into(), [operand, Node::Number(0.0)].into()));
         }
         if self.eat("(") {
             return self.before(")");

@@ -31,7 +31,7 @@ impl Subgroup {
         match self {
             Subgroup::Split(size) if !lanes.is_multiple_of(size) => {
                 let sizes = listed((1..=lanes).filter(|&size| lanes.is_multiple_of(size)), "or");
-                Err(Diagnostic::invalid(format!("{lanes} lanes do not split into subgroups of {size}"))
+                Err(Diagnostic::unsuited(format!("{lanes} lanes do not split into subgroups of {size}"))
                     .help(format!("split them by {sizes}")))
             }
             _ => Ok(()),

@@ -11,6 +11,8 @@ pub enum DiagnosticKind {
     Invalid,
     /// The input may be right, but lanesim cannot run it.
     Unsupported,
+    /// The input may be right, but not for this target or width.
+    Unsuited,
 }
 
 /// A place in a file, with its line's text where that is known.
@@ -37,6 +39,10 @@ impl Diagnostic {
 
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self { kind: DiagnosticKind::Unsupported, ..Self::invalid(message) }
+    }
+
+    pub fn unsuited(message: impl Into<String>) -> Self {
+        Self { kind: DiagnosticKind::Unsuited, ..Self::invalid(message) }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {

@@ -45,7 +45,7 @@ impl Occupancy {
         }
         .max(1);
         let refuse = |needs: String, most: u32, help: &str| {
-            Err(Diagnostic::invalid(format!("{needs}, but `{name}` allows {most}")).help(help))
+            Err(Diagnostic::unsuited(format!("{needs}, but `{name}` allows {most}")).help(help))
         };
         if registers > most {
             let needs = format!("a workgroup of {warps} warps needs {registers} registers for each thread");

@@ -85,7 +85,7 @@ pub fn main() -> ExitCode {
         // If standard error is closed too, there is nobody to tell.
         let _ = writeln!(anstream::stderr(), "{}", harmless(&error).render(true));
         match error.kind {
-            DiagnosticKind::Invalid => Status::BadInput,
+            DiagnosticKind::Invalid | DiagnosticKind::Unsuited => Status::BadInput,
             DiagnosticKind::Unsupported => Status::NoVerdict,
         }
     });

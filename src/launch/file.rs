@@ -11,6 +11,7 @@ use serde::de::{self, Error as _};
 
 use super::Launch;
 use super::expect::{Expectations, Expected, Tolerance};
+use super::sweep::{Axis, Sweep};
 use super::value::{Origin, Size, Source, Spelt, Value};
 use crate::error::Result;
 use crate::kernel::built_in::{self, BuiltIn};
@@ -55,6 +56,23 @@ struct File {
     expect: Pairs<Expectation>,
     #[serde(default)]
     tolerance: Tolerance,
+    when: Option<String>,
+    #[serde(default)]
+    compare: Compare,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Compare {
+    #[serde(alias = "targets")]
+    target: Vec<Text>,
+    lanes: Vec<Text>,
+    subgroup: Vec<Text>,
+    progress: Vec<Text>,
+    set: Pairs<Vec<Text>>,
+    define: Pairs<Vec<Text>>,
+    spec: Pairs<Vec<Text>>,
+    group: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -122,6 +140,8 @@ fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Resu
             tolerance: file.tolerance,
             ..Expectations::default()
         },
+        conditions: spelt("when", file.when).into_iter().collect(),
+        sweep: file.compare.sweep(&field("compare")),
         ..defaults
     })
 }
@@ -139,6 +159,26 @@ fn expected(slot: &Spelt, expectation: Expectation) -> Expected {
         }
         Expectation::File(path) => Expected::File(slot.child(path)),
         Expectation::SameAs(path) => Expected::SameAs(slot.child(path)),
+    }
+}
+
+impl Compare {
+    fn sweep(self, field: &Spelt) -> Sweep {
+        let values = |key: &Spelt, texts: Vec<Text>| texts.into_iter().map(|text| value(key, text)).collect();
+        let fixed = [
+            (Axis::Target, self.target),
+            (Axis::Lanes, self.lanes),
+            (Axis::Subgroup, self.subgroup),
+            (Axis::Progress, self.progress),
+        ];
+        let mut axes = Vec::from(fixed.map(|(axis, texts)| (axis, values(field, texts))));
+        let named = |axis: fn(String) -> Axis, pairs: Pairs<_>| {
+            pairs.under(field, values).into_iter().map(move |(key, values)| (axis(key.text), values))
+        };
+        axes.extend(named(Axis::Set, self.set));
+        axes.extend(named(Axis::Define, self.define));
+        axes.extend(named(Axis::Spec, self.spec));
+        Sweep { axes, group: self.group }
     }
 }
 

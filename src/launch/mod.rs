@@ -5,6 +5,7 @@ pub(crate) mod compile;
 pub(crate) mod expect;
 mod file;
 pub(crate) mod run;
+pub(crate) mod sweep;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -48,6 +49,9 @@ pub struct Launch {
     args: Vec<(Spelt, Value)>,
     outs: Vec<(Spelt, PathBuf)>,
     expectations: Expectations,
+    /// `compare` skips the launch unless all of these hold.
+    pub(crate) conditions: Vec<Spelt>,
+    pub(crate) sweep: sweep::Sweep,
 }
 
 impl Launch {
@@ -78,6 +82,8 @@ impl Launch {
             args: Vec::new(),
             outs: Vec::new(),
             expectations: Expectations::default(),
+            conditions: Vec::new(),
+            sweep: sweep::Sweep::default(),
         }
     }
 

@@ -139,3 +139,12 @@ fn expressions_follow_the_usual_precedence() {
         assert!(evaluate_count(text, &names).is_err(), "{text}");
     }
 }
+
+#[test]
+fn logical_operators_bind_as_in_rust() {
+    for (a, b, c) in (0..27).map(|k| (k % 3, k / 3 % 3, k / 9)) {
+        let names = [("a", a.into()), ("b", b.into()), ("c", c.into())];
+        let expected = a == 1 || b & 1 < c && c != 0 || a == 0 && b == 2;
+        assert_eq!(evaluate("a == 1 || b & 1 < c && c || !a && b == 2", &names), Ok(expected.into()));
+    }
+}

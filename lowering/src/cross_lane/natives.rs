@@ -57,7 +57,7 @@ pub fn bind(kernel: &mut Kernel, target: &Target, inst: &Inst) -> Result<Inst, D
 
 fn meaning(call: &NativeCall, target: &Target) -> Result<Meaning, Diagnostic> {
     let missing = || {
-        Diagnostic::invalid(format!(
+        Diagnostic::unsuited(format!(
             "`{}` has no instruction `{}` at {} lanes",
             target.name, call.name, target.lanes
         ))
@@ -93,6 +93,6 @@ fn elsewhere(call: &NativeCall, target: &Target, error: Diagnostic) -> Diagnosti
         };
     }
     let lacking = if target.instruction(&call.name).is_some() { call.to_string() } else { call.name.clone() };
-    Diagnostic::invalid(format!("`{}` does not have `{lacking}`", target.name))
+    Diagnostic::unsuited(format!("`{}` does not have `{lacking}`", target.name))
         .help(format!("use --target {}", listed(able, "or")))
 }
