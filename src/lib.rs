@@ -1,6 +1,7 @@
 //! lanesim runs a GPU kernel on a described machine and reports what it costs.
 //!
 //! Load a [`Kernel`], pick a [`Target`], describe a [`Launch`], run it, and read the [`Report`].
+//! [`Launch::check`] finds the rules that it breaks instead.
 //! What is documented here is the only API that lanesim promises to keep.
 //!
 //! ```
@@ -26,11 +27,13 @@
 //! ```
 #![warn(missing_docs)]
 
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod data;
 mod error;
 mod files;
+mod finding;
 mod kernel;
 mod launch;
 mod report;
@@ -38,9 +41,11 @@ mod target;
 mod text;
 mod width;
 
+pub use check::CheckReport;
 pub use data::{Array, Element};
 pub use error::{Error, ErrorKind};
+pub use finding::{Finding, Related};
 pub use kernel::Kernel;
 pub use launch::{Launch, Size, Value};
-pub use report::{Counters, Divergence, Finding, GlobalTraffic, LdsTraffic, Report, Verdict};
+pub use report::{Counters, Divergence, GlobalTraffic, LdsTraffic, Report, Verdict};
 pub use target::Target;

@@ -98,6 +98,21 @@ pub(crate) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", grouped(number))
 }
 
+/// Rising numbers, as in `0-3, 8`. A long list is cut short.
+pub(crate) fn ranges(numbers: impl IntoIterator<Item = u32>) -> String {
+    const MOST: usize = 8;
+    let numbers = Vec::from_iter(numbers);
+    let runs = numbers
+        .chunk_by(|a, b| a + 1 == *b)
+        .flat_map(|run| run.chunks(if run.len() == 2 { 1 } else { run.len() }));
+    let texts = runs.enumerate().take(MOST + 1).map(|(index, run)| match run {
+        _ if index == MOST => "and more".into(),
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    Vec::from_iter(texts).join(", ")
+}
+
 /// As in `512 B` and `1.5 MiB`.
 pub(crate) fn byte_size(bytes: u64) -> String {
     let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];

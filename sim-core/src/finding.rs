@@ -1,20 +1,41 @@
 //! Broken rules, as data.
 
-use lanesim_isa::{Space, Type};
-use strum::Display;
+use std::collections::BTreeMap;
 
-use crate::Place;
+use lanesim_isa::semantics::lanes::LaneMask;
+use lanesim_isa::{Scope, Site, Space, Type};
+use strum::{Display, IntoStaticStr, VariantArray};
 
-/// The first breach of one rule at one line in one buffer, and how often it happened.
+use crate::{Place, Rule};
+
+/// The first breach of one rule at one line, and how often it happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub place: Place,
+    /// The lanes of that subgroup that broke the rule together.
+    pub lanes: LaneMask,
+    pub rule: Rule,
     pub breach: Breach,
-    /// Faulty accesses or stuck workgroups, over the whole launch.
+    /// Once for each thread each time, over the whole launch. Barriers and hangs count workgroups.
     pub count: u64,
 }
 
-/// A run drops a faulty store, gives a faulty load zeros, and goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    UndefinedValue,
+    DataRace,
+    OutOfBounds,
+    UninitializedRead,
+    DivergentBarrier,
+    DivergentCollective,
+    MisalignedAccess,
+    PartialSubgroup,
+    InvalidCluster,
+    NoProgress,
+}
+
+/// A launch goes on after all but a hang. A faulty store is dropped, and a faulty load gives zeros.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Breach {
     OutOfBounds(BadAccess),
@@ -22,10 +43,39 @@ pub enum Breach {
         access: BadAccess,
         align: u32,
     },
+    Undefined {
+        used: Use,
+        origin: Origin,
+        /// The memory that was read before it was written.
+        unwritten: Option<Location>,
+    },
+    Race(Box<Race>),
     /// Threads wait at a barrier that can never open.
-    DivergentBarrier,
+    StuckBarrier,
+    /// Only `present` threads of a workgroup came to its barrier together.
+    SplitBarrier {
+        present: u32,
+        /// One of the others, at another barrier or else where it returned.
+        absent: Place,
+        returned: bool,
+    },
     /// Lanes wait for members that never come to a matching operation.
-    DivergentCollective,
+    StuckMembers,
+    /// These lanes did not come to an operation that needs them.
+    AbsentLanes {
+        absent: LaneMask,
+        is_barrier: bool,
+    },
+    /// Its member mask leaves out the lane that runs it.
+    NotAMember(LaneMask),
+    /// Two lanes, with what each gave for an operand that must be the same in all.
+    NotUniform([(u32, u64); 2]),
+    /// A broadcast names a lane that cannot give a value.
+    NoSource(Missing),
+    /// A block access in a subgroup with only that many lanes.
+    ShortSubgroup(u32),
+    InvalidCluster(i64),
+    Hang(Hang),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +99,7 @@ pub struct Location {
     pub offset: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Direction {
     Load,
@@ -57,34 +107,166 @@ pub enum Direction {
     Atomic,
 }
 
-impl Breach {
-    /// The name of the buffer or variable that it concerns.
-    pub(crate) fn buffer(&self) -> Option<&str> {
-        match self {
+/// What an undefined value reached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Use {
+    Memory(Direction, Location),
+    Address,
+    Branch,
+    /// The member mask of a subgroup operation, or the name of a barrier.
+    Meeting,
+}
+
+/// Where in the same workgroup an undefined value arose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub site: Site,
+    pub subgroup: u16,
+    pub lane: u8,
+    pub rule: Rule,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoSource(Missing),
+    /// Lanes gave different distances to a shuffle that needs one.
+    NotUniform,
+    /// A native instruction sent the lane nothing.
+    Native,
+    Shift {
+        amount: u32,
+        bits: u8,
+    },
+    /// A search of an empty ballot, or a test of a bit past its end.
+    Ballot,
+    OnlyNans,
+    /// A read of that byte of shared or private memory before any write.
+    Unwritten(Space, u32),
+    /// A variable in a register that was never assigned.
+    Unassigned,
+}
+
+/// Why a lane cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    /// It is past the edge of even a full subgroup.
+    OutOfRange(i32),
+    /// The subgroup is short, and lacks it.
+    NotLaunched(u32),
+    Inactive(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Race {
+    pub location: Location,
+    pub space: Space,
+    pub earlier: Place,
+    /// The earlier access, and then the one at the finding's place.
+    pub directions: [Direction; 2],
+    /// The narrowest scope that holds both threads.
+    pub distance: Scope,
+    pub gap: Gap,
+}
+
+/// What came nearest to putting two accesses in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    Nothing,
+    /// Both are atomic, but at too narrow a scope.
+    AtomicScope,
+    /// This barrier lies between them, but does not order their memory.
+    BarrierFlags(Site),
+    /// This barrier lies between them, but is only a subgroup's.
+    BarrierScope(Site),
+}
+
+/// A state that repeats for ever.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hang {
+    /// What the spinning threads read again and again.
+    pub polled: Option<Location>,
+    /// The workgroups that had yet to start or to be resumed, and the lowest of them.
+    pub waiting: Option<(u64, [u32; 3])>,
+}
+
+impl Finding {
+    /// A breach by the one thread at `place`.
+    pub(crate) fn new(place: Place, rule: Rule, breach: Breach) -> Self {
+        Self { place, lanes: 1 << place.lane, rule, breach, count: 1 }
+    }
+
+    /// The other line that matters: where a value arose, the other side of a race, or another barrier.
+    pub fn related(&self) -> Option<Site> {
+        match &self.breach {
+            Breach::Undefined { origin, .. } => Some(origin.site),
+            Breach::Race(race) => Some(race.earlier.site),
+            Breach::SplitBarrier { absent, .. } => Some(absent.site),
+            _ => None,
+        }
+    }
+
+    /// Findings that have one key are repeats of one fault.
+    pub fn key(&self) -> FindingKey {
+        let (own, other) = (self.place.site, self.related().unwrap_or(self.place.site));
+        let (sites, location) = match &self.breach {
             Breach::OutOfBounds(access) | Breach::Misaligned { access, .. } => {
-                access.within.as_ref().map(|location| location.name.as_str())
+                ([own; 2], access.within.as_ref())
             }
-            Breach::DivergentBarrier | Breach::DivergentCollective => None,
+            // However many lines an undefined value reaches, there is one to mend.
+            Breach::Undefined { unwritten, .. } => ([other; 2], unwritten.as_ref()),
+            Breach::Race(race) => ([own.max(other), own.min(other)], Some(&race.location)),
+            _ => ([own; 2], None),
+        };
+        FindingKey(sites, self.breach.kind(), self.rule, location.map(|location| location.name.clone()))
+    }
+}
+
+/// Sorts by line.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FindingKey([Site; 2], Kind, Rule, Option<String>);
+
+impl Breach {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Breach::OutOfBounds(_) | Breach::NoSource(Missing::OutOfRange(_)) => Kind::OutOfBounds,
+            Breach::Misaligned { .. } => Kind::MisalignedAccess,
+            Breach::Undefined { origin: Origin { rule: Rule::MemUninit, .. }, .. } => Kind::UninitializedRead,
+            Breach::Undefined { .. } => Kind::UndefinedValue,
+            Breach::Race(_) => Kind::DataRace,
+            Breach::StuckBarrier | Breach::SplitBarrier { .. } => Kind::DivergentBarrier,
+            Breach::AbsentLanes { is_barrier: true, .. } => Kind::DivergentBarrier,
+            Breach::AbsentLanes { .. } | Breach::StuckMembers | Breach::NotAMember(_) => {
+                Kind::DivergentCollective
+            }
+            Breach::NotUniform(_) | Breach::NoSource(Missing::Inactive(_)) => Kind::DivergentCollective,
+            Breach::NoSource(Missing::NotLaunched(_)) | Breach::ShortSubgroup(_) => Kind::PartialSubgroup,
+            Breach::InvalidCluster(_) => Kind::InvalidCluster,
+            Breach::Hang(_) => Kind::NoProgress,
+        }
+    }
+}
+
+/// Collapses repeats. It keeps the first of the lowest thread, so the order of workgroups does not show.
+#[derive(Default)]
+pub(crate) struct Findings(BTreeMap<FindingKey, Finding>);
+
+impl Findings {
+    pub fn record(&mut self, finding: Finding) {
+        let rank = |Place { workgroup: [x, y, z], subgroup, lane, .. }| (z, y, x, subgroup, lane);
+        let key = finding.key();
+        let Some(kept) = self.0.get_mut(&key) else {
+            self.0.insert(key, finding);
+            return;
+        };
+        kept.count += finding.count;
+        if rank(finding.place) < rank(kept.place) {
+            *kept = Finding { count: kept.count, ..finding };
         }
     }
 
-    /// The report's name for its kind.
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Breach::OutOfBounds(_) => "out-of-bounds",
-            Breach::Misaligned { .. } => "misaligned-access",
-            Breach::DivergentBarrier => "divergent-barrier",
-            Breach::DivergentCollective => "divergent-collective",
-        }
-    }
-
-    /// The id of the rule that it breaks.
-    pub fn rule(&self) -> &'static str {
-        match self {
-            Breach::OutOfBounds(_) => "MEM-BOUNDS",
-            Breach::Misaligned { .. } => "MEM-ALIGN",
-            Breach::DivergentBarrier => "PTX-BARRIER",
-            Breach::DivergentCollective => "PTX-MASK-ARRIVE",
-        }
+    /// In the order of their lines.
+    pub fn into_vec(self) -> Vec<Finding> {
+        self.0.into_values().collect()
     }
 }

@@ -2,7 +2,9 @@
 //!
 //! [`simulate()`] decodes a kernel (`program`) and lays out its `memory`. Then `schedule` or `timing`
 //! picks the warps that the one executor (`exec`) steps, while `counters` watches.
+//! [`check()`] runs the same executor under the checker.
 
+mod check;
 mod counters;
 mod exec;
 mod finding;
@@ -11,15 +13,18 @@ mod memory;
 mod occupancy;
 mod outcome;
 mod program;
+mod rule;
 mod schedule;
 mod simd;
 mod simulate;
 mod timing;
 
+pub use check::{Checked, Mapping, check};
 pub use finding::*;
 pub use launch::*;
 pub use memory::{Buffer, buffer_address};
 pub use occupancy::{Limit, Occupancy};
 pub use outcome::*;
+pub use rule::Rule;
 pub use simd::SimdLevel;
 pub use simulate::simulate;

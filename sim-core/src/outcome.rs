@@ -41,6 +41,8 @@ pub enum End {
     BudgetSpent(Place),
     /// A thread failed an assertion or reached a trap.
     Trapped(Place),
+    /// A check proved that it never would. A finding says why.
+    Hung(Place),
 }
 
 /// One thread at one line.

@@ -7,7 +7,8 @@ use crate::counters::Profiler;
 use crate::exec::{Executor, Machine};
 use crate::memory::{GlobalMemory, Layout};
 use crate::program::Program;
-use crate::{Counters, Launch, Occupancy, Outcome, Progress, Settings, schedule, timing};
+use crate::schedule::Hangs;
+use crate::{Counters, Launch, Mapping, Occupancy, Outcome, Progress, Settings, schedule, timing};
 
 const MAX_WORKGROUPS: u64 = u32::MAX as u64;
 /// The most host memory for the registers and private memory of a timed run's resident threads.
@@ -15,13 +16,13 @@ const MAX_RESIDENT_GIB: u64 = 16;
 
 /// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
 pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnostic> {
-    check(launch, settings)?;
+    validate(launch, settings)?;
     let (target, shape) = (launch.target, launch.shape());
     let layout = &Layout::new(launch)?;
     let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes())?;
     let variables = layout.initial_variables(launch);
     let blocks = target.doing(Does::Block).next().map(|instruction| instruction.block);
-    let program = &Program::decode(launch.kernel, shape, layout, blocks);
+    let program = &Program::decode(launch.kernel, shape, Mapping::Linear, layout, blocks);
     let machine = Machine {
         program,
         layout,
@@ -29,6 +30,7 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
         reconvergence: target.reconvergence,
         level: settings.simd.0,
         budget: settings.budget,
+        patience: settings.budget,
     };
 
     let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
@@ -40,7 +42,13 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
         (tally, end, None)
     } else {
         let mut profiler = Profiler::new(&machine, target);
-        let end = schedule::run_on_one_thread(&mut Executor::new(machine), settings, capacity, &mut profiler);
+        let end = schedule::run_on_one_thread(
+            &mut Executor::new(machine),
+            settings,
+            capacity,
+            Hangs::Budgeted,
+            &mut profiler,
+        );
         (profiler.tally, end, None)
     };
     let collectives = tally.collectives(program);
@@ -67,7 +75,7 @@ fn unbound<'a>(kernel: &'a Kernel, inst: &Inst) -> Option<&'a Native> {
     Some(&kernel.natives[op.id]).filter(|native| matches!(native.action, Action::Unbound { .. }))
 }
 
-fn check(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
+pub(crate) fn validate(launch: &Launch, settings: &Settings) -> Result<(), Diagnostic> {
     let (kernel, shape) = (launch.kernel, launch.shape());
     let (name, threads) = (&kernel.name, shape.threads());
     let most = kernel.max_threads.unwrap_or(u32::MAX).min(MAX_WORKGROUP_THREADS);

@@ -40,7 +40,7 @@ pub(super) struct KernelFlags {
     target: Option<PathBuf>,
     /// The lanes in lockstep, from 1 to 128
     #[arg(long, value_name = "N", value_parser = width, help_heading = "Machine")]
-    lanes: Option<u32>,
+    lanes: Option<String>,
     /// How they form subgroups: native, pad or split:N
     #[arg(long, value_name = "POLICY", help_heading = "Machine")]
     subgroup: Option<String>,
@@ -96,6 +96,7 @@ impl KernelFlags {
     pub fn launch(&self) -> Result<Launch> {
         let mut launch = Launch::find(&self.input)?;
         let target = self.target.as_ref().map(|name| Target::find(name, Path::new(""))).transpose()?;
+        let one_width = self.lanes.as_ref().and_then(|lanes| lanes.parse::<u32>().ok());
         apply! { launch:
             entry name in self.entry => (name);
             define (name, value) in self.define => (name, value);
@@ -105,7 +106,8 @@ impl KernelFlags {
             compiler program in self.compiler => (program);
             compiler_flag flag in self.compiler_flag => (flag);
             target target in target => (target.clone());
-            lanes &lanes in self.lanes => (lanes);
+            lanes &lanes in one_width => (lanes);
+            widths widths in self.lanes.as_ref().filter(|_| one_width.is_none()) => (widths);
             subgroup policy in self.subgroup => (policy);
             set (key, value) in self.set => (key, value);
         }
@@ -123,7 +125,7 @@ impl KernelFlags {
             ("--language", self.language.clone()),
             ("--compiler", self.compiler.as_ref().map(|program| program.display().to_string())),
             ("--target", self.target.as_ref().map(|target| target.display().to_string())),
-            ("--lanes", self.lanes.map(|lanes| lanes.to_string())),
+            ("--lanes", self.lanes.clone()),
             ("--subgroup", self.subgroup.clone()),
         ];
         let includes = self.include.iter().map(|folder| ("-I", folder.display().to_string()));
@@ -163,8 +165,9 @@ fn definition(text: &str) -> Result<Pair, &'static str> {
     if text.contains('=') { pair(text) } else { pair(&format!("{text}=1")) }
 }
 
-fn width(text: &str) -> Result<u32, &'static str> {
-    text.parse().map_err(|_| "it takes one width, such as 32")
+/// `check` takes a list in the same flag, so this keeps the text.
+fn width(text: &str) -> Result<String, &'static str> {
+    text.parse::<u32>().map(|_| text.to_owned()).map_err(|_| "it takes one width, such as 32")
 }
 
 /// Takes `1e9` too.

@@ -1,6 +1,7 @@
 //! The command line. It is public only so that `main` can call it.
 
 mod catalog;
+mod check;
 mod flags;
 mod inspect;
 mod progress;
@@ -14,6 +15,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use lanesim_isa::{Diagnostic, DiagnosticKind};
 
+use crate::Verdict;
 use crate::error::{Result, harmless};
 
 /// Runs a GPU kernel on a described machine and reports what it costs
@@ -29,6 +31,9 @@ enum Command {
     /// Simulate a kernel and report its cycles, divergence and memory traffic
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Run>),
+    /// Find the rules that a kernel breaks, at one width or at many
+    #[command(after_help = check::EXAMPLES)]
+    Check(Box<check::Check>),
     /// List a file's kernels and what each takes, or print their code
     #[command(after_help = inspect::EXAMPLES)]
     Inspect(Box<inspect::Inspect>),
@@ -60,11 +65,22 @@ enum Status {
     NoVerdict = 3,
 }
 
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Clean => Status::Clean,
+            Verdict::Faulty => Status::Faulty,
+            Verdict::Undecided => Status::NoVerdict,
+        }
+    }
+}
+
 impl Command {
     /// What to print on standard output, and the exit status.
     fn execute(self) -> Result<(String, Status)> {
         let text = match self {
             Command::Run(run) => return run.execute(),
+            Command::Check(check) => return check.execute(),
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
             Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),

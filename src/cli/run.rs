@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::flags::{KernelFlags, LaunchFlags};
 use super::{Status, progress};
-use crate::Verdict;
+
 use crate::error::Result;
 use crate::report::Detail;
 use crate::text::{BOLD, labelled};
@@ -41,11 +41,7 @@ impl Run {
         let launch = self.launch.apply(self.kernel.launch()?);
         let launch = if self.no_timing { launch.timing(false) } else { launch };
         let report = progress::watching(|watch| launch.run_watched(watch))?;
-        let status = match report.verdict() {
-            Verdict::Clean => Status::Clean,
-            Verdict::Faulty => Status::Faulty,
-            Verdict::Undecided => Status::NoVerdict,
-        };
+        let status = report.verdict().into();
         let text = match status {
             _ if self.json => report.to_json(),
             _ if self.lines => report.render(Detail::Full),

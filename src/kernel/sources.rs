@@ -1,7 +1,7 @@
 //! The text of the lines that a kernel's instructions came from.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use lanesim_isa::{Diagnostic, FileId, Kernel, Site};
@@ -63,9 +63,13 @@ impl Sources {
     }
 
     /// Looks where the input says, and then beside it, since it may have been compiled elsewhere.
-    fn read(&self, path: &str) -> Option<Arc<str>> {
+    pub fn find(&self, path: &str) -> Option<PathBuf> {
         let places = [path, file_name(path)].map(|path| files::folder_of(&self.input).join(path));
-        let bytes = files::read(places.iter().find(|place| place.is_file())?).ok()?;
+        places.into_iter().find(|place| place.is_file())
+    }
+
+    fn read(&self, path: &str) -> Option<Arc<str>> {
+        let bytes = files::read(&self.find(path)?).ok()?;
         // A SPIR-V module without debug information names itself.
         (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into())
     }

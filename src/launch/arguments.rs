@@ -15,6 +15,7 @@ use crate::text::{counted, listed, shell_word};
 const LISTED_MISSING: usize = 6;
 
 /// One of each for each parameter, and then for each pointee.
+#[derive(Default)]
 pub(super) struct Arguments {
     pub values: Vec<Argument>,
     /// For those that are buffers.

@@ -46,9 +46,13 @@ impl Launch {
     }
 
     pub(crate) fn compile(&self) -> Result<Compiled> {
+        self.compile_from(&*self.module()?)
+    }
+
+    /// `module` is [`Self::module`], or that of a launch which differs in nothing but its width.
+    pub(crate) fn compile_from(&self, module: &dyn Module) -> Result<Compiled> {
         let import = |module: &dyn Module| module.kernel(self.entry_index(module)?);
-        let mut module = self.module()?;
-        let mut kernel = import(&*module)?;
+        let (mut kernel, mut declared) = (import(module)?, module.constants());
         let demands = Demands { kernel: Some(&kernel), ..self.demands()? };
         let mut target = self.description(demands)?;
         let lanes = demands.width(&target)?;
@@ -56,10 +60,10 @@ impl Launch {
         let size = target.subgroup.size(lanes);
         // Only the kernel says what size it needs, and yet a constant of it may follow the size.
         if !self.specs.is_empty() && size != self.likely_size()? {
-            module = self.module_at(size)?;
-            kernel = import(&*module)?;
+            let module = self.module_at(size)?;
+            (kernel, declared) = (import(&*module)?, module.constants());
         }
-        let constants = self.constants(&module.constants(), size);
+        let constants = self.constants(&declared, size);
         Ok(Compiled { kernel: verify(kernel)?, machine: self.machine(target, lanes)?, constants })
     }
 

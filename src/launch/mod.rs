@@ -1,6 +1,7 @@
 //! A launch: what the user says, and the steps from there to a report.
 
 mod arguments;
+pub(crate) mod check;
 pub(crate) mod compile;
 pub(crate) mod expect;
 mod file;
@@ -52,6 +53,7 @@ pub struct Launch {
     /// `compare` skips the launch unless all of these hold.
     pub(crate) conditions: Vec<Spelt>,
     pub(crate) sweep: sweep::Sweep,
+    pub(crate) checking: crate::check::Options,
 }
 
 impl Launch {
@@ -84,6 +86,7 @@ impl Launch {
             expectations: Expectations::default(),
             conditions: Vec::new(),
             sweep: sweep::Sweep::default(),
+            checking: Default::default(),
         }
     }
 
@@ -189,6 +192,7 @@ impl Launch {
     }
 
     /// The forward progress that workgroups get: `fair`, `lobe` (the default), `obe` or `unfair`.
+    /// Only `lobe` is a dispatcher that can be timed, so a run under another counts no cycles.
     pub fn progress(self, model: &str) -> Self {
         Self { progress: Some(model.into()), ..self }
     }

@@ -1,13 +1,17 @@
 //! Runs a launch: checks all that it says, simulates it, and judges and saves its buffers.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use lanesim_isa::{Diagnostic, Kernel};
+use lanesim_configs::Target as Machine;
+use lanesim_isa::{Diagnostic, Kernel, Verified};
 use lanesim_lowering::lower;
 use lanesim_sim_core::{self as sim, End, Progress, Registers, Settings};
 use strum::VariantArray;
 
+use super::arguments::Arguments;
 use super::compile::Compiled;
+use super::expect::{Judgement, Prepared};
 use super::{Launch, arguments};
 use crate::data::npy;
 use crate::data::number::Names;
@@ -15,13 +19,73 @@ use crate::error::{Result, choose};
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
 use crate::text::axes;
-use crate::{Report, files};
+use crate::{Array, Report, files};
+
+/// A launch whose settings have all been checked, and that has yet to be simulated.
+pub(super) struct Job {
+    /// As imported.
+    pub kernel: Verified,
+    pub machine: Machine,
+    pub slots: Slots,
+    /// The buffers to save.
+    pub outs: Vec<(usize, PathBuf)>,
+    arguments: Arguments,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    expectations: Vec<Prepared>,
+}
+
+impl Job {
+    pub fn launch<'a>(&'a self, kernel: &'a Verified, registers: Registers) -> sim::Launch<'a> {
+        let &Self { grid, block, shared_bytes: dynamic_shared_bytes, .. } = self;
+        let (target, arguments) = (&self.machine, &self.arguments.values[..]);
+        sim::Launch { kernel, target, grid, block, dynamic_shared_bytes, registers, arguments }
+    }
+
+    /// Takes the buffers out, and if the launch finished, judges them.
+    pub fn results(&mut self, end: End) -> (Vec<Option<Array>>, Vec<(String, Judgement)>) {
+        let buffers = std::mem::take(&mut self.arguments).into_arrays();
+        let judge = |expectation: Prepared| {
+            let param = expectation.param;
+            (self.slots.label(param), expectation.judge(buffer(&buffers, param)))
+        };
+        let judgements = self.expectations.drain(..).filter(|_| end == End::Finished).map(judge).collect();
+        (buffers, judgements)
+    }
+}
+
+fn buffer(buffers: &[Option<Array>], param: usize) -> &Array {
+    buffers[param].as_ref().expect("it was checked to be a buffer")
+}
+
+pub(super) fn save(outs: &[(usize, PathBuf)], buffers: &[Option<Array>]) -> Result<()> {
+    outs.iter().try_for_each(|(param, path)| npy::write(path, buffer(buffers, *param)))
+}
 
 impl Launch {
     /// Tells `watch` how many workgroups have finished, and of how many.
     pub(crate) fn run_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
         let settings = self.settings()?;
-        let Compiled { kernel, machine, constants } = self.compile()?;
+        let mut job = self.job(self.compile()?)?;
+        let lowered = lower(&job.kernel, &job.machine)?;
+        let registers = self.registers.map_or(Registers::Estimated(lowered.registers), Registers::Given);
+        let launch = job.launch(&lowered.kernel, registers);
+        let (shape, finished) = (launch.shape(), AtomicU64::new(0));
+        let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
+        on_finished(0);
+        let outcome = sim::simulate(&launch, &Settings { on_finished, ..settings })?;
+
+        let (buffers, judgements) = job.results(outcome.end);
+        if outcome.end == End::Finished {
+            save(&job.outs, &buffers)?;
+        }
+        let (Job { slots, machine, .. }, sources) = (job, Sources::new(&lowered.kernel, &self.kernel.path));
+        Ok(Report { slots, sources, machine, shape, budget: settings.budget, outcome, buffers, judgements })
+    }
+
+    /// Does all that can fail before the simulation, so that a mistake costs no waiting.
+    pub(super) fn job(&mut self, Compiled { kernel, machine, constants }: Compiled) -> Result<Job> {
         let (names, mut slots) = (constants.names(), Slots::of(&kernel));
         let arguments = arguments::bind(&mut slots, self.take_args(), &names)?;
         let grid = self.grid.as_ref().map_or(Ok([1; 3]), |grid| grid.axes("grid", &names))?;
@@ -31,7 +95,7 @@ impl Launch {
 
         let mut outs = Vec::new();
         for (slot, path) in &self.outs {
-            outs.push((arguments.find_buffer(&slots, slot)?.0, path));
+            outs.push((arguments.find_buffer(&slots, slot)?.0, path.clone()));
             self.check_out(path).map_err(|error| slot.locate(error))?;
         }
         let mut expectations = Vec::new();
@@ -39,34 +103,8 @@ impl Launch {
             let (param, layout) = arguments.find_buffer(&slots, &expectation.0)?;
             expectations.push(self.prepare(expectation, param, layout, &names)?);
         }
-
-        let lowered = lower(&arguments::with_pointees(kernel, &slots)?, &machine)?;
-        let launch = sim::Launch {
-            kernel: &lowered.kernel,
-            target: &machine,
-            grid,
-            block,
-            dynamic_shared_bytes: shared_bytes,
-            registers: self.registers.map_or(Registers::Estimated(lowered.registers), Registers::Given),
-            arguments: &arguments.values,
-        };
-        let (shape, finished) = (launch.shape(), AtomicU64::new(0));
-        let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
-        on_finished(0);
-        let outcome = sim::simulate(&launch, &Settings { on_finished, ..settings })?;
-
-        let buffers = arguments.into_arrays();
-        let buffer = |param: usize| buffers[param].as_ref().expect("it was checked to be a buffer");
-        let mut judgements = Vec::new();
-        if outcome.end == End::Finished {
-            outs.into_iter().try_for_each(|(param, path)| npy::write(path, buffer(param)))?;
-            for expectation in expectations {
-                let param = expectation.param;
-                judgements.push((slots.label(param), expectation.judge(buffer(param))));
-            }
-        }
-        let sources = Sources::new(&lowered.kernel, &self.kernel.path);
-        Ok(Report { slots, sources, machine, shape, budget: settings.budget, outcome, buffers, judgements })
+        let kernel = arguments::with_pointees(kernel, &slots)?;
+        Ok(Job { kernel, machine, slots, outs, arguments, grid, block, shared_bytes, expectations })
     }
 
     /// Moves the arrays out, so that none is copied, and leaves the text that expectations look at.
@@ -75,7 +113,7 @@ impl Launch {
         std::mem::replace(&mut self.args, spelt)
     }
 
-    fn settings(&self) -> Result<Settings<'static>> {
+    pub(super) fn settings(&self) -> Result<Settings<'static>> {
         let counts = [
             ("registers", self.registers.map(u64::from)),
             ("resident", self.resident.map(u64::from)),
@@ -87,10 +125,11 @@ impl Launch {
         let progress = self.progress.as_ref().map(|name| {
             choose("progress model", &name.text, Progress::VARIANTS).map_err(|error| name.locate(error))
         });
+        let progress = progress.transpose()?.unwrap_or_default();
         Ok(Settings {
-            timing: self.timing,
+            timing: self.timing && progress == Progress::Lobe,
             threads: self.threads,
-            progress: progress.transpose()?.unwrap_or_default(),
+            progress,
             resident: self.resident,
             budget: self.budget.unwrap_or(Settings::DEFAULT_BUDGET),
             ..Settings::default()

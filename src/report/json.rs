@@ -1,11 +1,12 @@
 //! The JSON report. Keys may be added, but never renamed.
 
-use lanesim_sim_core::{self as sim, Activity, End, Place};
+use lanesim_sim_core::{self as sim, Activity};
 use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::summary::describe;
-use super::{Counters, Report, Verdict};
+use super::{Counters, Report};
+use crate::Finding;
 use crate::launch::expect::Judgement;
 use crate::text::steers_terminal;
 
@@ -15,19 +16,14 @@ impl Report {
     /// The report as `lanesim run --json` prints it.
     pub fn to_json(&self) -> String {
         let (occupancy, timing) = (&self.outcome.occupancy, self.outcome.timing.as_ref());
-        let verdict = match self.verdict() {
-            Verdict::Clean => "clean",
-            Verdict::Faulty => "faulty",
-            Verdict::Undecided => "undecided",
-        };
         let run = json!({
             "format": FORMAT,
             "kernel": self.slots.kernel,
             "target": { "name": self.machine.name, "lanes": self.machine.lanes, "validation": self.machine.validation },
             "grid": self.shape.grid,
             "block": self.shape.block,
-            "verdict": verdict,
-            "end": self.end_json(),
+            "verdict": self.verdict().name(),
+            "end": self.scene().end_json(&self.outcome.end),
             "cycles": self.cycles(),
             "launch_cycles": timing.map(|timing| timing.launch_cycles),
             "microseconds": timing.map(|timing| self.microseconds(timing)),
@@ -43,7 +39,7 @@ impl Report {
                 "warps_per_core": occupancy.warps_per_core,
                 "limit": occupancy.limit.to_string(),
             },
-            "findings": Value::from_iter(self.outcome.findings.iter().map(|finding| self.finding_json(finding))),
+            "findings": Value::from_iter(self.findings().iter().map(Finding::to_json)),
             "expectations": Value::from_iter(self.judgements.iter().map(judgement_json)),
             "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
         });
@@ -57,33 +53,12 @@ impl Report {
         merged([json!(Counters::new(counters, self.machine.lanes)), json!({ "warp_cycles": cycles })])
     }
 
-    fn end_json(&self) -> Value {
-        match &self.outcome.end {
-            End::Finished => json!({ "status": "finished" }),
-            End::BudgetSpent(place) => merged([json!({ "status": "budget-spent" }), self.place_json(place)]),
-            End::Trapped(place) => merged([json!({ "status": "trapped" }), self.place_json(place)]),
-        }
-    }
-
-    fn finding_json(&self, raw: &sim::Finding) -> Value {
-        let finding = self.finding(raw);
-        merged([
-            json!({ "kind": finding.kind, "rule": finding.rule, "message": finding.message }),
-            self.place_json(&raw.place),
-            json!({ "count": raw.count, "related": [] }),
-        ])
-    }
-
-    fn place_json(&self, Place { site, workgroup, subgroup, lane }: &Place) -> Value {
-        merged([self.site_json(*site), json!({ "workgroup": workgroup, "subgroup": subgroup, "lane": lane })])
-    }
-
     fn site_json(&self, site: lanesim_isa::Site) -> Value {
         json!({ "file": self.sources.path(site), "line": (site.line > 0).then_some(site.line) })
     }
 }
 
-fn judgement_json((slot, judgement): &(String, Judgement)) -> Value {
+pub(crate) fn judgement_json((slot, judgement): &(String, Judgement)) -> Value {
     match judgement {
         Judgement::Right { .. } => json!({ "slot": slot, "result": "right" }),
         Judgement::Stale(flags) => json!({ "slot": slot, "result": "stale", "overridden": flags }),
@@ -98,7 +73,7 @@ fn judgement_json((slot, judgement): &(String, Judgement)) -> Value {
 }
 
 /// One object with the keys of all `objects`.
-fn merged<const N: usize>(objects: [Value; N]) -> Value {
+pub(crate) fn merged<const N: usize>(objects: [Value; N]) -> Value {
     let entries = objects.into_iter().filter_map(|object| match object {
         Value::Object(entries) => Some(entries),
         _ => None,

@@ -1,7 +1,7 @@
 //! What a run found, as values, as text and as JSON.
 
 mod counters;
-mod findings;
+
 mod hint;
 mod json;
 mod lines;
@@ -10,18 +10,19 @@ mod summary;
 use std::fmt;
 
 pub use counters::{Counters, Divergence, GlobalTraffic, LdsTraffic};
-pub use findings::Finding;
-pub(crate) use json::{FORMAT, to_text as json_text};
+
+pub(crate) use json::{FORMAT, judgement_json, merged, to_text as json_text};
 use lanesim_configs::Target as Machine;
 use lanesim_isa::semantics::Shape;
 use lanesim_sim_core::{End, Outcome, Timing};
-pub(crate) use summary::Detail;
+pub(crate) use summary::{Detail, describe};
 
+use crate::finding::Scene;
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
 use crate::launch::expect::Judgement;
 use crate::text::unstyled;
-use crate::{Array, Error};
+use crate::{Array, Error, Finding};
 
 /// The costs, findings and buffers of one run. It prints as `lanesim run` does.
 pub struct Report {
@@ -49,13 +50,24 @@ pub enum Verdict {
     Undecided,
 }
 
+impl Verdict {
+    /// As JSON has it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Verdict::Clean => "clean",
+            Verdict::Faulty => "faulty",
+            Verdict::Undecided => "undecided",
+        }
+    }
+}
+
 impl Report {
     /// Whether the run went well. The buffers of one that did not may hold anything.
     pub fn verdict(&self) -> Verdict {
         let wrong = self.judgements.iter().any(|(_, judgement)| matches!(judgement, Judgement::Wrong(_)));
         match self.outcome.end {
             _ if wrong || !self.outcome.findings.is_empty() => Verdict::Faulty,
-            End::Trapped(_) => Verdict::Faulty,
+            End::Trapped(_) | End::Hung(_) => Verdict::Faulty,
             End::BudgetSpent(_) => Verdict::Undecided,
             End::Finished => Verdict::Clean,
         }
@@ -63,7 +75,7 @@ impl Report {
 
     /// The rules that the kernel broke, in the order of their lines.
     pub fn findings(&self) -> Vec<Finding> {
-        self.outcome.findings.iter().map(|finding| self.finding(finding)).collect()
+        self.outcome.findings.iter().map(|finding| self.scene().finding(finding)).collect()
     }
 
     /// From the launch to the last workgroup's end. `None` if the run was untimed or did not finish.
@@ -79,6 +91,10 @@ impl Report {
     /// What the buffer that was given for `slot` holds after the run.
     pub fn buffer(&self, slot: impl ToString) -> Result<&Array, Error> {
         self.slots.find_buffer(&slot.to_string(), &self.buffers).map(|(_, array)| array).map_err(Error)
+    }
+
+    fn scene(&self) -> Scene<'_> {
+        Scene { slots: &self.slots, sources: &self.sources, shape: self.shape, buffers: &self.buffers }
     }
 
     fn microseconds(&self, timing: &Timing) -> f64 {

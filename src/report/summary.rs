@@ -16,7 +16,7 @@ use crate::text::{
 const INDENT: usize = 12;
 /// Of a screen's 24, less the command, the line that follows the report, and the next prompt.
 const ROWS: usize = 21;
-const FINDINGS_ON_SCREEN: usize = 2;
+const FINDINGS_ON_SCREEN: usize = 1;
 const NAMED_ACTIVITIES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,9 +35,9 @@ impl Report {
         let with_costs = sound || detail == Detail::Full;
         let mut sections = vec![self.heading(with_costs)];
         let shown = if detail == Detail::Full { usize::MAX } else { FINDINGS_ON_SCREEN };
-        let findings =
-            self.outcome.findings.iter().take(shown).map(|finding| self.finding(finding).diagnostic);
-        sections.extend(findings.chain(self.early_end()).map(|error| harmless(&error).render(true) + "\n"));
+        sections.extend(self.findings().iter().take(shown).map(|finding| finding.render(true) + "\n"));
+        let early_end = self.scene().early_end(&self.outcome.end, self.budget);
+        sections.extend(early_end.map(|error| harmless(&error).render(true) + "\n"));
         sections.push(self.result(shown) + &if with_costs { self.costs() } else { String::new() });
         let hint = self.hint().filter(|_| sound).map(|hint| labelled("hint:", BOLD, 6, &hint));
         let taken: usize = sections.iter().chain(&hint).map(|section| section.lines().count() + 1).sum();
@@ -194,7 +194,7 @@ impl Report {
     }
 }
 
-pub(super) fn describe(slot: &str, mismatch: &Mismatch) -> String {
+pub(crate) fn describe(slot: &str, mismatch: &Mismatch) -> String {
     let Mismatch { subscripts, actual, expected, differing, compared, .. } = mismatch;
     let verb = if *differing == 1 { "differs" } else { "differ" };
     let count = format!("{} of {} {verb}", grouped(*differing as u64), counted(*compared as u64, "element"));

@@ -157,6 +157,11 @@ bitflags::bitflags! {
         const APPROX = 8;
         /// The source allows fusing it with a neighbour into a multiply-add.
         const CONTRACT = 16;
+        /// For the checker, on a step of a query of a ballot. A move's operand must be the same in all
+        /// lanes, and a select's undefined operand stands for a query that is out of range.
+        const BALLOT = 32;
+        /// For the checker, on a move: it copies bytes that may be padding, which nothing writes.
+        const PADDED = 64;
     }
 }
 

@@ -11,16 +11,17 @@ use lanesim_isa::{CollectiveId, Site, Space};
 use traffic::{Meter, Traffic};
 
 use crate::exec::{Active, Machine, Observer, Touch};
+use crate::finding::Findings;
 use crate::memory::Memory;
-use crate::program::{Code, Pc, Program};
-use crate::{CollectiveCounts, Counters, Direction, Finding, Place};
+use crate::program::{Pc, Program};
+use crate::{CollectiveCounts, Counters, Direction, Finding};
 
 /// The sums of some workgroups. Adding them up gives the same whatever the order.
 pub struct Tally {
     /// Kept apart from the rest, as every instruction adds to them: warps, and threads.
     executions: Vec<[u64; 2]>,
     pub ops: Vec<Counters>,
-    findings: BTreeMap<(Site, &'static str, Option<String>), Finding>,
+    findings: Findings,
 }
 
 impl Tally {
@@ -29,7 +30,7 @@ impl Tally {
         Self {
             executions: vec![[0; 2]; count],
             ops: vec![Counters::default(); count],
-            findings: BTreeMap::new(),
+            findings: Findings::default(),
         }
     }
 
@@ -37,21 +38,7 @@ impl Tally {
         let executions = self.executions.as_flattened_mut().iter_mut().zip(other.executions.as_flattened());
         executions.for_each(|(sum, count)| *sum += count);
         self.ops.iter_mut().zip(&other.ops).for_each(|(sum, counters)| *sum += counters);
-        other.findings.into_values().for_each(|finding| self.record(finding));
-    }
-
-    /// Of a line's breaches of one kind in one buffer, it keeps the first one of the lowest thread.
-    fn record(&mut self, finding: Finding) {
-        let rank = |Place { workgroup: [x, y, z], subgroup, lane, .. }| (z, y, x, subgroup, lane);
-        let key = (finding.place.site, finding.breach.kind(), finding.breach.buffer().map(str::to_owned));
-        let Some(kept) = self.findings.get_mut(&key) else {
-            self.findings.insert(key, finding);
-            return;
-        };
-        kept.count += finding.count;
-        if rank(finding.place) < rank(kept.place) {
-            *kept = Finding { count: kept.count, ..finding };
-        }
+        other.findings.into_vec().into_iter().for_each(|finding| self.findings.record(finding));
     }
 
     pub fn collectives(&self, program: &Program) -> BTreeMap<CollectiveId, CollectiveCounts> {
@@ -72,14 +59,14 @@ impl Tally {
         for ((op, mut counters), [warps, threads]) in program.ops.iter().zip(self.ops).zip(self.executions) {
             let each = op.block.map_or(1, |part| u64::from(part.messages));
             (counters.warp_instructions, counters.thread_instructions) = (warps * each, threads * each);
-            if matches!(&op.code, Code::Control(control) if control.edges.len() > 1) {
+            if op.code.is_branch() {
                 counters.branches = warps;
             }
             if counters != Counters::default() {
                 *lines.entry(op.site).or_default() += &counters;
             }
         }
-        (lines, self.findings.into_values().collect())
+        (lines, self.findings.into_vec())
     }
 }
 
@@ -143,6 +130,6 @@ impl Observer for Profiler<'_> {
     }
 
     fn breached(&mut self, finding: Finding) {
-        self.tally.record(finding);
+        self.tally.findings.record(finding);
     }
 }

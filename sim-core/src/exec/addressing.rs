@@ -26,7 +26,7 @@ pub struct Fault {
     pub first_thread: usize,
     /// The first thread's.
     pub breach: Breach,
-    pub threads: u64,
+    pub threads: Mask,
 }
 
 /// Why one thread's access was refused. It is cheap to make, as a runaway loop makes millions.
@@ -103,11 +103,11 @@ impl Located {
                 Err(refusal) => {
                     let is_repeat = last_reason.replace(refusal.reason()) == Some(refusal.reason());
                     match self.faults.last_mut().filter(|_| is_repeat) {
-                        Some(fault) => fault.threads += 1,
+                        Some(fault) => fault.threads.insert(thread),
                         None => self.faults.push(Fault {
                             first_thread: thread,
                             breach: refusal.breach(request),
-                            threads: 1,
+                            threads: Mask::of_warp(thread, 1),
                         }),
                     }
                     left.remove(thread);
@@ -135,7 +135,7 @@ impl Located {
             self.faults.push(Fault {
                 first_thread: first + lane as usize,
                 breach,
-                threads: (part.start == 0).into(),
+                threads: Mask::of_warp(first + lane as usize, (part.start == 0).into()),
             });
         }
         aligned

@@ -4,6 +4,7 @@ use lanesim_isa::{Barrier, BarrierAction};
 
 use super::paths::State;
 use super::registers::Writers;
+use super::watch::Release;
 use super::workgroup::Batch;
 use super::{Active, Batching, Executor, Flow, Mask, Workgroup};
 use crate::program::{Code, Op, Pc};
@@ -11,7 +12,7 @@ use crate::program::{Code, Op, Pc};
 /// The barriers that threads have come to.
 pub type Gates = Vec<Gate>;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Gate {
     /// The threads that open it, or zero for all.
     quorum: u32,
@@ -22,7 +23,7 @@ pub struct Gate {
     votes: Votes,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Votes {
     cast: u32,
     yes: u32,
@@ -40,7 +41,7 @@ impl Votes {
 
 impl Executor<'_> {
     /// The barrier's id and quorum, as the first of `active` gives them.
-    fn name(&self, barrier: Barrier, op: &Op, batch: &Batch, active: &Active) -> (usize, u32) {
+    pub(super) fn name(&self, barrier: Barrier, op: &Op, batch: &Batch, active: &Active) -> (usize, u32) {
         let (file, thread) = (self.file(&batch.registers), active.mask.first().unwrap_or(0));
         match barrier.named {
             true => {
@@ -127,6 +128,9 @@ impl Executor<'_> {
             let batch = &mut batches[waiter];
             let halted = batch.paths.pc.is_none();
             self.let_go(batch, id, votes);
+            if let Some(releases) = &mut self.releases {
+                releases.push(Release::Barrier { id, batch: waiter });
+            }
             if halted && self.resume(batch) == Flow::Continue {
                 woken.push(waiter);
             }

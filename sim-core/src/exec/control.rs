@@ -33,8 +33,11 @@ impl Executor<'_> {
             Some(edge) => control.edges[edge].backward,
             None => self.sides.iter().any(|(to, _)| to.backward),
         };
-        if loops && workgroup.instructions > self.machine.budget {
-            return Flow::BudgetSpent;
+        if loops && workgroup.instructions > self.machine.patience {
+            if workgroup.instructions > self.machine.budget {
+                return Flow::BudgetSpent;
+            }
+            batch.polled = true;
         }
 
         let paths = &mut batch.paths;
@@ -100,8 +103,9 @@ impl Executor<'_> {
         }
         let batch = &mut workgroup.batches[index];
         let alone = batch.paths.pc.is_some() && batch.paths.active.whole;
-        batch.spins = if alone { 0 } else { batch.spins + 1 };
-        if self.machine.reconvergence == Reconvergence::Independent && !alone {
+        let yields = self.machine.reconvergence == Reconvergence::Independent && !alone;
+        batch.spins = if yields { batch.spins + 1 } else { 0 };
+        if yields {
             batch.paths.resume(self.context());
             batch.paths.step_aside();
             if batch.spins > PATIENCE {

@@ -27,9 +27,36 @@ impl Mask {
 
     /// The lanes of a batch's first warp.
     pub fn of_lanes(lanes: LaneMask) -> Mask {
-        let mut mask = Mask::EMPTY;
-        mask.0[..2].copy_from_slice(&[lanes as u64, (lanes >> 64) as u64]);
+        Mask::of_warp(0, lanes)
+    }
+
+    /// The lanes of the warp that starts at thread `first`, as far as a mask has room.
+    pub fn of_warp(first: usize, lanes: LaneMask) -> Mask {
+        let (mut mask, shift) = (Mask::EMPTY, (first % 64) as u32);
+        let parts = [lanes << shift, lanes << shift >> 64, lanes.unbounded_shr(128 - shift)];
+        mask.0.iter_mut().skip(first / 64).zip(parts).for_each(|(word, part)| *word = part as u64);
         mask
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, thread: usize) -> bool {
+        self.0.get(thread / 64).is_some_and(|word| word >> (thread % 64) & 1 != 0)
+    }
+
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// In rising order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0
+            .iter()
+            .enumerate()
+            .flat_map(|(word, &bits)| lanes_of(bits.into()).map(move |bit| 64 * word + bit))
+    }
+
+    pub fn insert(&mut self, thread: usize) {
+        self.0[thread / 64] |= 1 << (thread % 64);
     }
 
     #[inline(always)]
@@ -89,7 +116,7 @@ impl BitOrAssign<&Mask> for Mask {
 }
 
 /// The threads that run an operation, with what the executor asks about them again and again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Active {
     pub mask: Mask,
     /// From the first chunk with a thread to the last.

@@ -8,10 +8,11 @@ use lanesim_isa::semantics::lanes::{LaneMask, lanes_of, teams};
 
 use super::paths::State;
 use super::registers::File;
+use super::watch::Release;
 use super::workgroup::Batch;
 use super::{Executor, Flow, Mask, Observer, Workgroup};
 use crate::program::{Code, Op, Pc};
-use crate::{Breach, Finding};
+use crate::{Breach, Finding, Rule};
 
 /// The lanes that `thread` names at `op`.
 pub(super) fn members(file: &File, op: &Op, thread: usize) -> LaneMask {
@@ -86,6 +87,9 @@ impl<'a> Executor<'a> {
             if named & batch.paths.live.warp(0, lanes) & !team == 0 {
                 self.lanes.by_definition(&file, kind, 0, team, |lane| ops[lane]);
                 met |= team;
+                if let Some(releases) = &mut self.releases {
+                    releases.push(Release::Members { kind, team, ops: ops.clone() });
+                }
             }
         }
         met
@@ -107,12 +111,18 @@ impl<'a> Executor<'a> {
             batches.flat_map(|(index, batch)| batch.paths.suspended.iter().map(move |path| (index, path)));
         // Lanes that miss their members also keep everyone else at the next barrier.
         if let Some((index, path)) = paths.min_by_key(|(_, path)| path.state != State::AwaitingMembers) {
-            let breach = match path.state {
-                State::AwaitingMembers => Breach::DivergentCollective,
-                State::AtBarrier(_) | State::Ready => Breach::DivergentBarrier,
+            let program = self.machine.program;
+            let (rule, breach) = match path.state {
+                State::AwaitingMembers => (Rule::PtxMaskArrive, Breach::StuckMembers),
+                State::AtBarrier(_) | State::Ready => {
+                    (Rule::of_barrier(program.language), Breach::StuckBarrier)
+                }
             };
             let place = self.place(workgroup, index, path.pc, &path.mask);
-            observer.breached(Finding { place, breach, count: 1 });
+            observer.breached(Finding {
+                lanes: path.mask.warp(0, program.shape.lanes as usize),
+                ..Finding::new(place, rule, breach)
+            });
         }
         workgroup.live_batches = 0;
     }

@@ -7,6 +7,7 @@
 mod addressing;
 mod alu;
 mod barrier;
+
 mod control;
 mod lanes;
 mod mask;
@@ -16,19 +17,22 @@ mod observer;
 mod paths;
 mod registers;
 mod transfer;
+mod watch;
 mod workgroup;
 
 pub use alu::{AluLoop, alu_loop};
 use fearless_simd::Level;
 use lanesim_configs::Reconvergence;
-use lanesim_isa::semantics::Shape;
-use lanesim_isa::{Mode, Site};
+use lanesim_isa::semantics::lanes::{LaneMask, first_lanes};
+use lanesim_isa::semantics::{Shape, Thread};
+use lanesim_isa::{Builtin, Mode, Site};
 pub use mask::{Active, CHUNK, Mask, Warps};
 pub use observer::{Observer, Touch};
 use paths::Context;
-pub use registers::Chunk;
-use registers::{Constants, File, Registers, Writers};
-pub use workgroup::{Batching, Workgroup};
+pub use registers::{Chunk, File};
+use registers::{Constants, Registers, Writers};
+pub use watch::{Event, Meeting, Watcher};
+pub use workgroup::{Batch, Batching, Workgroup};
 
 use crate::memory::{GlobalMemory, Layout};
 use crate::program::{Code, Destination, Op, Pc, Program};
@@ -44,6 +48,8 @@ pub struct Machine<'a> {
     pub level: Level,
     /// The warp instructions that one workgroup may run.
     pub budget: u64,
+    /// After this many of them, at most the budget, each of its loops counts as one that polls.
+    pub patience: u64,
 }
 
 /// What a step tells whoever picks the next one.
@@ -71,6 +77,8 @@ pub struct Executor<'a> {
     lanes: lanes::Scratch,
     native: native::Scratch,
     sides: Vec<(Destination, Mask)>,
+    /// What the step under way has let go on. Only kept for a [`Watcher`].
+    releases: Option<Vec<watch::Release<'a>>>,
 }
 
 impl<'a> Executor<'a> {
@@ -84,6 +92,7 @@ impl<'a> Executor<'a> {
             lanes: lanes::Scratch::new(shape),
             native: native::Scratch::new(shape),
             sides: Vec::new(),
+            releases: None,
         }
     }
 
@@ -104,6 +113,16 @@ impl<'a> Executor<'a> {
     /// Runs the next operation of batch `index`, if it has one.
     #[inline(always)]
     pub fn step(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) -> Flow {
+        let announced = observer.watcher().and_then(|watcher| self.announce(workgroup, index, watcher));
+        let flow = self.perform(workgroup, index, observer);
+        if let (Some(watcher), Some(announced)) = (observer.watcher(), announced) {
+            self.recount(workgroup, index, announced, watcher);
+        }
+        flow
+    }
+
+    #[inline(always)]
+    fn perform(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) -> Flow {
         let batch = &mut workgroup.batches[index];
         let Some(pc) = batch.paths.pc else { return Flow::Halt };
         let op = &self.machine.program.ops[pc];
@@ -199,7 +218,7 @@ impl<'a> Executor<'a> {
                 self.native.run(&file, op, writers.active, Writers::of(op, &all_lanes(writers.active)));
             }
             Code::Native(..) => self.native.run(&file, op, writers.active, writers),
-            Code::Fence(_) | Code::Control(_) => {}
+            Code::Block(..) | Code::Fence(_) | Code::Control(_) => {}
         }
         Flow::Continue
     }
@@ -216,13 +235,12 @@ impl<'a> Executor<'a> {
 
     /// The first of `threads` in batch `index`, at `pc`.
     pub fn place(&self, workgroup: &Workgroup, index: usize, pc: Pc, threads: &Mask) -> Place {
-        let Program { shape, ops, .. } = self.machine.program;
-        let who = Who {
-            shape: *shape,
-            workgroup: workgroup.id,
-            first_thread: workgroup.batches[index].first_thread,
-        };
-        who.place(ops[pc].site, threads.first().unwrap_or(0))
+        self.who(workgroup, index).place(self.machine.program.ops[pc].site, threads.first().unwrap_or(0))
+    }
+
+    fn who(&self, workgroup: &Workgroup, index: usize) -> Who {
+        let first_thread = workgroup.batches[index].first_thread;
+        Who { shape: self.machine.program.shape, workgroup: workgroup.id, first_thread }
     }
 }
 
@@ -236,14 +254,29 @@ fn count(op: &Op, pc: Pc, active: &Active, instructions: &mut u64, observer: &mu
 
 /// Which batch of the launch is running.
 #[derive(Clone, Copy)]
-struct Who {
-    shape: Shape,
-    workgroup: u64,
-    first_thread: usize,
+pub struct Who {
+    pub shape: Shape,
+    pub workgroup: u64,
+    pub first_thread: usize,
 }
 
 impl Who {
-    fn place(&self, site: Site, thread: usize) -> Place {
+    /// The same threads, numbered within the workgroup. A batch that does not start it is one warp.
+    #[inline]
+    pub fn in_workgroup(&self, active: &Active) -> Mask {
+        match self.first_thread {
+            0 => active.mask,
+            first => Mask::of_warp(first, active.mask.warp(0, self.shape.lanes as usize)),
+        }
+    }
+
+    /// The lanes that hold a thread, in the subgroup of `thread`.
+    pub fn launched(&self, thread: usize) -> LaneMask {
+        let thread = Thread { workgroup: self.workgroup, index: (self.first_thread + thread) as u32 };
+        first_lanes(self.shape.builtin(Builtin::LaneCount, thread))
+    }
+
+    pub fn place(&self, site: Site, thread: usize) -> Place {
         let (index, lanes) = ((self.first_thread + thread) as u32, self.shape.lanes);
         Place {
             site,

@@ -4,6 +4,7 @@ use lanesim_isa::Access;
 
 use super::mask::Active;
 use super::registers::Source;
+use super::watch::Watcher;
 use crate::memory::Memory;
 use crate::program::Pc;
 use crate::{Direction, Finding};
@@ -26,6 +27,12 @@ pub trait Observer {
     fn diverged(&mut self, pc: Pc, warps: u32);
     fn touched(&mut self, touch: &Touch);
     fn breached(&mut self, finding: Finding);
+
+    /// Itself, if it wants every event. For any other observer, the code that makes them compiles away.
+    #[inline(always)]
+    fn watcher(&mut self) -> Option<&mut dyn Watcher> {
+        None
+    }
 }
 
 /// Sees nothing.

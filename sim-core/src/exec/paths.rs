@@ -7,7 +7,7 @@ use super::mask::{Active, CHUNK, Mask, Warps};
 use crate::program::{Destination, Join, Pc};
 
 /// Threads that run together.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Path {
     pub pc: Pc,
     pub mask: Mask,
@@ -25,7 +25,7 @@ pub enum State {
 }
 
 /// An open join. They form a tree, with the paths as its leaves.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Frame {
     join: Join,
     parent: usize,
@@ -44,7 +44,7 @@ pub struct Context<'a> {
     pub level: Level,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Paths {
     /// The threads that have not exited.
     pub live: Mask,

@@ -54,7 +54,7 @@ impl Chunk {
 }
 
 /// A chunk in a register. Being a cell lets an operation's result be one of its operands.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 #[repr(align(64))]
 pub struct ChunkCell(Cell<[u32; CHUNK]>);
 
@@ -75,7 +75,7 @@ impl ChunkCell {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Registers {
     chunks: Box<[ChunkCell]>,
     /// A slot that is the same in all live threads is a scalar: only its first chunk is kept up.

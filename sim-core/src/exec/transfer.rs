@@ -15,7 +15,7 @@ use super::{Flow, Machine, Observer, Touch, Who};
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc};
 use crate::simd::dispatch;
-use crate::{Direction, Finding};
+use crate::{Breach, Direction, Finding, Rule};
 
 /// A workgroup's own memories.
 pub(super) struct Memories<'a> {
@@ -45,12 +45,7 @@ pub(super) struct Transfer<'a> {
 impl Transfer<'_> {
     pub fn run(&self, writers: Writers, located: &mut Located, observer: &mut dyn Observer) -> Flow {
         let Self { machine, file, op, pc, who, .. } = self;
-        let (direction, access) = match op.code {
-            Code::Load(access) => (Direction::Load, access),
-            Code::Store(access) => (Direction::Store, access),
-            Code::Atomic(atomic) => (Direction::Atomic, atomic.access()),
-            _ => return Flow::Continue,
-        };
+        let Some((direction, access)) = op.code.access() else { return Flow::Continue };
         let request = Request { file, layout: machine.layout, access, direction, address: op.args[0] };
         located.locate(&request, op.block, writers.active);
 
@@ -58,10 +53,20 @@ impl Transfer<'_> {
         if in_parts {
             op.results.iter().for_each(|&result| file.fill(result, writers, 0));
             for Fault { first_thread, breach, threads } in located.faults.drain(..) {
+                let rule = match breach {
+                    Breach::Misaligned { .. } if op.in_block => Rule::IntelBlockAlign,
+                    Breach::Misaligned { .. } => Rule::MemAlign,
+                    _ if op.in_block => Rule::IntelBlockBounds,
+                    _ => Rule::MemBounds,
+                };
+                let width = who.shape.lanes as usize;
+                let (lanes, count) = (threads.warp(first_thread / width, width), threads.count().into());
                 observer.breached(Finding {
                     place: who.place(op.site, first_thread),
+                    lanes,
+                    rule,
                     breach,
-                    count: threads,
+                    count,
                 });
             }
         }

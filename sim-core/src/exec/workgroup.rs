@@ -8,7 +8,7 @@ use crate::memory::Layout;
 use crate::program::Program;
 
 /// Warps that step together, over one set of registers.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Batch {
     pub first_thread: usize,
     pub registers: Registers,
@@ -99,6 +99,12 @@ impl Workgroup {
         }
         self.live_batches = self.batches.iter().filter(|batch| !batch.paths.live.is_empty()).count();
         self.batching = Batching::Apart;
+    }
+
+    /// Whether it will do just what `other` would, if neither reads the clock.
+    pub fn is_as(&self, other: &Workgroup) -> bool {
+        (self.id, &self.batches, &self.gates) == (other.id, &other.batches, &other.gates)
+            && (&self.shared, &self.private) == (&other.shared, &other.private)
     }
 
     pub fn is_finished(&self) -> bool {

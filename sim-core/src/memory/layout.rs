@@ -3,6 +3,8 @@
 //! They lie far apart, so that an overrun lands in empty space and can be blamed on its neighbour.
 //! Shared and private variables are packed underneath, as hardware would pack them.
 
+use std::ops::Range;
+
 use lanesim_isa::address::{PRIVATE_WINDOW, SHARED_WINDOW, WINDOW_BYTES};
 use lanesim_isa::semantics::Thread;
 use lanesim_isa::{Diagnostic, IdVec, Param, ParamId, ParamKind, Space, Type, Variable, VariableId};
@@ -115,6 +117,8 @@ pub(crate) struct Layout {
     /// Each parameter's value, and the size of the buffer behind it.
     pub params: IdVec<ParamId, (u64, u32)>,
     pub variables: IdVec<VariableId, u64>,
+    /// The shared and private variables that start as zeros, and not undefined.
+    zeroed: Vec<(Space, Range<u32>)>,
 }
 
 impl Layout {
@@ -131,6 +135,7 @@ impl Layout {
             private: Regions::packed(count(Space::Private)),
             params: IdVec::default(),
             variables: IdVec::filled(kernel.variables.len(), 0),
+            zeroed: Vec::new(),
         };
         for (index, (param, argument)) in kernel.params.items().zip(launch.arguments).enumerate() {
             let placed = layout.place_argument(index, param, argument)?;
@@ -180,6 +185,7 @@ impl Layout {
             Space::Global | Space::Constant | Space::Generic => return Ok(self.global.add(region, 0)),
         };
         let offset = regions.reserve(bytes, variable.align, variable.space)?;
+        self.zeroed.extend(variable.initial.as_ref().map(|_| (variable.space, offset..offset + bytes)));
         Ok(regions.add(region, offset))
     }
 
@@ -215,6 +221,21 @@ impl Layout {
             Buffer::from_words(Buffer::from_bytes(&initial.bytes).into_words(), size)
         };
         launch.kernel.variables.iter().filter(per_launch).map(buffer).collect()
+    }
+
+    pub fn zeroed_bytes(&self, space: Space) -> impl Iterator<Item = u32> {
+        self.zeroed.iter().filter(move |(own, _)| *own == space).flat_map(|(_, bytes)| bytes.clone())
+    }
+
+    /// What lies at that byte of `memory`, which an access has reached.
+    pub fn locate(&self, memory: Memory, offset: u32) -> Location {
+        let regions = match memory {
+            Memory::Shared => &self.shared.list[..],
+            Memory::Private => &self.private.list,
+            Memory::Buffer(index) => &self.global.list[index..=index],
+        };
+        let region = &regions[regions.partition_point(|region| region.offset <= offset) - 1];
+        region.location((offset - region.offset).into())
     }
 
     pub fn shared_bytes(&self) -> u32 {

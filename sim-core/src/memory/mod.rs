@@ -36,6 +36,13 @@ impl<'a> GlobalMemory<'a> {
         self.buffers.iter().map(|&buffer| buffer.clone()).collect()
     }
 
+    /// Whether nothing differs from what [`Self::copy_buffers`] gave.
+    pub fn holds(&self, copies: &[Buffer]) -> bool {
+        let mut pairs =
+            self.buffers.iter().zip(copies).flat_map(|(own, copy)| own.words().iter().zip(copy.words()));
+        pairs.all(|(own, copy)| own.read() == copy.read())
+    }
+
     /// Keeps other host threads' atomics out. One lock serves every size, at one turn a batch.
     pub fn lock_atomics(&self) -> MutexGuard<'_, ()> {
         self.atomics.lock().unwrap_or_else(PoisonError::into_inner)

@@ -13,13 +13,22 @@ use super::slots::{self, Kind, Slots};
 use super::{BlockPart, Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, copies};
 use crate::exec::{Warps, alu_loop};
 use crate::memory::Layout;
+use crate::{Direction, Mapping};
 
 impl Program {
     /// `blocks` are the rules of the block messages that the target has.
-    pub fn decode(kernel: &Kernel, shape: Shape, layout: &Layout, blocks: Option<BlockRules>) -> Program {
+    pub fn decode(
+        kernel: &Kernel,
+        shape: Shape,
+        mapping: Mapping,
+        layout: &Layout,
+        blocks: Option<BlockRules>,
+    ) -> Program {
         let cfg = Cfg::of(kernel);
         let slots = slots::allocate(kernel, &cfg);
-        let mut decoder = Decoder { blocks, ..Decoder::new(kernel, shape, layout, &cfg, &slots) };
+        let local_indices = mapping.local_indices(shape);
+        let mut decoder =
+            Decoder { blocks, local_indices, ..Decoder::new(kernel, shape, layout, &cfg, &slots) };
         for id in kernel.blocks.ids() {
             decoder.block(id);
         }
@@ -34,6 +43,8 @@ struct Decoder<'a> {
     cfg: &'a Cfg,
     slots: &'a Slots,
     blocks: Option<BlockRules>,
+    /// For each thread.
+    local_indices: Vec<u32>,
     launch_constants: FxHashMap<Value, u64>,
     is_used: IdVec<Value, bool>,
     is_join: IdVec<BlockId, bool>,
@@ -56,11 +67,12 @@ impl<'a> Decoder<'a> {
             cfg,
             slots,
             blocks: None,
+            local_indices: Vec::new(),
             launch_constants: FxHashMap::default(),
             is_used: IdVec::filled(kernel.values.len(), false),
             is_join: IdVec::filled(kernel.blocks.len(), false),
             ops: Vec::new(),
-            constants: vec![0],
+            constants: vec![0, 0],
             constant_indices: [(0, 0)].into_iter().collect(),
             labels: vec![0; kernel.blocks.len()],
             site: Site::default(),
@@ -105,6 +117,7 @@ impl<'a> Decoder<'a> {
             slots: self.slots.count + 2,
             exposed_slots,
             uses_inactive_lanes,
+            language: self.kernel.language,
             shape,
             warps: Warps::new(shape.lanes),
         }
@@ -139,7 +152,7 @@ impl<'a> Decoder<'a> {
     fn operand(&mut self, operand: isa::Operand) -> Operand {
         match operand {
             isa::Operand::Const(bits) => self.constant(bits),
-            isa::Operand::Undef => self.constant(0),
+            isa::Operand::Undef => Operand { low: Reg::UNDEFINED, high: Reg::UNDEFINED },
             isa::Operand::Value(value) => match self.slots.of[value][..] {
                 [low] => Operand::narrow(Reg::Slot(low)),
                 [low, high] => Operand { low: Reg::Slot(low), high: Reg::Slot(high) },
@@ -163,6 +176,7 @@ impl<'a> Decoder<'a> {
             free: false,
             polls: false,
             block: None,
+            in_block: false,
             site,
         });
         let last = self.ops.len() - 1;
@@ -226,7 +240,7 @@ impl<'a> Decoder<'a> {
             isa::Op::Load(access) => Code::Load(access),
             isa::Op::Store(access) => Code::Store(access),
             isa::Op::Atomic(atomic) => Code::Atomic(atomic),
-            isa::Op::Fence(fence) => Code::Fence(fence.scope),
+            isa::Op::Fence(fence) => Code::Fence(fence),
             isa::Op::Barrier(barrier) => Code::Barrier(barrier),
             isa::Op::Lanes(op) => Code::Lanes(op),
             isa::Op::Native(op) => Code::Native(op, Box::new(self.kernel.natives[op.id].clone())),
@@ -234,7 +248,11 @@ impl<'a> Decoder<'a> {
     }
 
     fn per_thread(&self, builtin: Builtin) -> Code {
-        let value = |index| self.shape.builtin(builtin, Thread { workgroup: 0, index });
+        let is_local_id = matches!(builtin, Builtin::LocalId(_) | Builtin::LocalIndex);
+        let value = |thread: u32| {
+            let mapped = self.local_indices.get(thread as usize).filter(|_| is_local_id);
+            self.shape.builtin(builtin, Thread { workgroup: 0, index: mapped.copied().unwrap_or(thread) })
+        };
         // The padding lets a whole chunk be read from any thread on.
         Code::PerThread((0..self.shape.subgroups() * self.shape.lanes).map(value).chain([0; 16]).collect())
     }
@@ -247,6 +265,8 @@ impl<'a> Decoder<'a> {
             _ => (spare, AluOp::MadWide.of(Type::U32)),
         };
         let (lane, step) = (Operand::narrow(spare.low), self.constant(size.into()));
+        let direction = if results.is_empty() { Direction::Store } else { Direction::Load };
+        self.push(Code::Block(direction, access), &args[..1], &[]).free = true;
         self.push(self.per_thread(Builtin::Lane), &[], &[lane]).free = true;
         self.push(arithmetic(ty), &[lane, step, args[0]], &[address]).free = self.blocks.is_some();
         let row = self.shape.subgroup_size() * size;
@@ -265,7 +285,7 @@ impl<'a> Decoder<'a> {
                 Some(&result) => self.push(Code::Load(single), &[address], &[result]),
                 None => self.push(Code::Store(single), &[address, args[1 + index]], &[]),
             };
-            op.block = block;
+            (op.block, op.in_block) = (block, true);
         }
     }
 

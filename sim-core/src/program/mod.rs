@@ -6,10 +6,11 @@ mod slots;
 
 use lanesim_isa::semantics::Shape;
 use lanesim_isa::{
-    Access, Alu, Atomic, Axis, Barrier, BlockId, CollectiveId, LaneOp, Mode, Native, NativeOp, Scope, Site,
-    Transfer,
+    Access, Alu, Atomic, Axis, Barrier, BlockId, CollectiveId, Fence, LaneOp, Language, Mode, Native,
+    NativeOp, Site, Transfer,
 };
 
+use crate::Direction;
 use crate::exec::{AluLoop, Warps};
 
 /// The index of an operation in a [`Program`].
@@ -24,6 +25,7 @@ pub struct Program {
     pub exposed_slots: Vec<u32>,
     /// Some operation runs in lanes that are not active.
     pub uses_inactive_lanes: bool,
+    pub language: Language,
     pub shape: Shape,
     pub warps: Warps,
 }
@@ -37,6 +39,8 @@ pub enum Reg {
 
 impl Reg {
     pub const ZERO: Reg = Reg::Constant(0);
+    /// Another zero, which stands for an operand that was never given a value.
+    pub const UNDEFINED: Reg = Reg::Constant(1);
 }
 
 /// A value. The halves of a 64-bit one lie apart, so that one code path moves data of every size.
@@ -83,6 +87,8 @@ pub struct Op {
     /// It reads something that another thread may change, so a loop around it may be a wait.
     pub polls: bool,
     pub block: Option<BlockPart>,
+    /// It is one lane's share of a block access.
+    pub in_block: bool,
     pub site: Site,
 }
 
@@ -107,12 +113,32 @@ pub enum Code {
     Load(Access),
     Store(Access),
     Atomic(Atomic),
+    /// `(address)`: the start of a block access, whose lanes' own accesses follow.
+    Block(Direction, Access),
     /// Operations take effect in order, so a fence only costs time.
-    Fence(Scope),
+    Fence(Fence),
     Barrier(Barrier),
     Lanes(LaneOp),
     Native(NativeOp, Box<Native>),
     Control(Control),
+}
+
+impl Code {
+    /// The memory that it touches, if any.
+    #[inline(always)]
+    pub fn access(&self) -> Option<(Direction, Access)> {
+        match *self {
+            Code::Load(access) => Some((Direction::Load, access)),
+            Code::Store(access) => Some((Direction::Store, access)),
+            Code::Atomic(atomic) => Some((Direction::Atomic, atomic.access())),
+            _ => None,
+        }
+    }
+
+    /// Whether threads may go different ways at it.
+    pub fn is_branch(&self) -> bool {
+        matches!(self, Code::Control(control) if control.edges.len() > 1)
+    }
 }
 
 pub struct Control {

@@ -1,10 +1,12 @@
 //! Who runs next when there is no timing: warps within a workgroup, and workgroups within a launch.
 
+mod hang;
 mod parallel;
 mod progress;
 mod turn;
 mod watchdog;
 
+pub use hang::Hangs;
 pub use parallel::{has_independent_workgroups, run_in_parallel};
 pub use progress::run_on_one_thread;
 pub use watchdog::Watchdog;

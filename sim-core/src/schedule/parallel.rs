@@ -25,7 +25,7 @@ pub fn has_independent_workgroups(program: &Program) -> bool {
         Code::Load(access) | Code::Store(access) => {
             !is_global(access.space) || access.sync == Sync::Plain && !op.polls
         }
-        Code::Fence(scope) => scope < Scope::Device,
+        Code::Fence(fence) => fence.scope < Scope::Device,
         Code::Atomic(atomic) if is_global(atomic.space) => {
             use AtomicOp::*;
             let commutes = atomic.ty.is_integer() && matches!(atomic.op, Add | Min | Max | And | Or | Xor);

@@ -26,6 +26,9 @@ pub fn take_turn(
     until: Until,
     observer: &mut impl Observer,
 ) -> Turn {
+    if let Some(watcher) = observer.watcher() {
+        watcher.entered(workgroup.id);
+    }
     while !workgroup.is_finished() {
         let (mut advanced, mut spun) = (false, false);
         // A split adds batches, which the next round takes up.
@@ -57,6 +60,9 @@ pub fn take_turn(
         } else if !advanced {
             executor.abandon(workgroup, observer);
         }
+    }
+    if let Some(watcher) = observer.watcher() {
+        watcher.left();
     }
     Turn::Ended(End::Finished)
 }

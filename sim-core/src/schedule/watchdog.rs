@@ -18,7 +18,8 @@ pub struct Watchdog {
 
 impl Watchdog {
     pub fn new(machine: &Machine) -> Self {
-        let independent = has_independent_workgroups(machine.program);
+        // Where plain loops count as waits, any workgroup may be waiting for another.
+        let independent = machine.patience == machine.budget && has_independent_workgroups(machine.program);
         let mut watchdog = Self { independent, budget: machine.budget, left: None };
         watchdog.reset();
         watchdog

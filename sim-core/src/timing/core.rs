@@ -1,7 +1,7 @@
 //! One SM, CU or Xe-core: its resident workgroups, and the issue of their instructions.
 
 use lanesim_configs::{Pipe, Target};
-use lanesim_isa::Scope;
+use lanesim_isa::{Fence, Scope};
 
 use super::costs::Cost;
 use super::load_store::{Issue, LoadStoreUnit, Shared};
@@ -206,7 +206,9 @@ impl Warp {
                 self.last_barrier = result.pc as Pc;
                 after(target.barrier.latency_cycles, Activity::Barrier)
             }
-            Code::Fence(Scope::Device) => after(target.memory.l2.latency_cycles, Activity::Memory),
+            Code::Fence(Fence { scope: Scope::Device, .. }) => {
+                after(target.memory.l2.latency_cycles, Activity::Memory)
+            }
             _ => Wait::default(),
         }
     }

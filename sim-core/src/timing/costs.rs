@@ -29,7 +29,7 @@ pub fn cost(op: &Op, target: &Target) -> Cost {
         Code::GroupId(_) if op.mode == Mode::Scalar => (Pipe::Scalar, Shape::Parallel(1)),
         Code::Alu(alu, _) => arithmetic(*alu, target),
         Code::PerThread(_) | Code::GroupId(_) | Code::Clock => (Pipe::Integer, Shape::Parallel(1)),
-        Code::Load(_) | Code::Store(_) | Code::Atomic(_) | Code::Fence(_) => {
+        Code::Load(_) | Code::Store(_) | Code::Atomic(_) | Code::Block(..) | Code::Fence(_) => {
             (Pipe::Memory, messages(op, target))
         }
         Code::Barrier(_) | Code::Control(_) => (Pipe::Branch, Shape::Parallel(1)),

@@ -128,7 +128,7 @@ fn members_at_another_kind_of_operation_never_come() {
         "%odd, %q = lanes.shfl.bfly.u32.members %other, 1, 31, 0xffffffff",
     );
     for ran in job.run_both_ways() {
-        assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::DivergentCollective));
+        assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::StuckMembers));
     }
 }
 
@@ -139,6 +139,6 @@ fn threads_at_different_barriers_are_a_finding() {
         "barrier.wait.named.shared 2, 0\n %odd = move.u32 0",
     );
     for ran in job.run_both_ways() {
-        assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::DivergentBarrier));
+        assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::StuckBarrier));
     }
 }

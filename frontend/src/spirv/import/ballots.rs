@@ -26,15 +26,15 @@ impl Importer<'_> {
             Op::SubgroupBallotKHR => return vote(0),
             Op::GroupNonUniformBallot => return vote(1),
             Op::GroupNonUniformInverseBallot => {
-                self.has_lane(&self.words(args.at(1)?)?, e.builtin(Builtin::Lane))
+                let words = self.words(args.at(1)?)?.map(|word| self.query(AluOp::Move, &[word]));
+                self.has_lane(&words, e.builtin(Builtin::Lane))
             }
             Op::GroupNonUniformBallotBitExtract => {
                 let (words, lane) = (self.words(args.at(1)?)?, self.word(args.at(2)?)?);
-                e.select(
-                    e.lt(lane, e.builtin(Builtin::SubgroupSize)),
-                    self.has_lane(&words, lane),
-                    Scalar::undefined(Type::Bool),
-                )
+                let size = if self.entry.is_kernel { Builtin::LaneCount } else { Builtin::SubgroupSize };
+                let args =
+                    [e.lt(lane, e.builtin(size)), self.has_lane(&words, lane), Scalar::undefined(Type::Bool)];
+                self.query(AluOp::Select, &args)
             }
             Op::GroupNonUniformBallotBitCount => self.count_lanes(&self.words(args.at(2)?)?, reach(args[1])?),
             Op::GroupNonUniformBallotFindLSB => {
@@ -46,6 +46,11 @@ impl Importer<'_> {
             _ => return Ok(None),
         };
         Ok(Some(e.convert(result, expression.element()).into()))
+    }
+
+    /// A step that the checker holds to the rules for ballots.
+    fn query(&self, op: AluOp, args: &[Scalar]) -> Scalar {
+        self.emit.alu(op.of(args[args.len() - 1].ty).with(Flags::BALLOT), args)
     }
 
     /// One word of the set of lanes below `count`.
@@ -98,7 +103,8 @@ impl Importer<'_> {
     fn find_lane(&self, words: [Scalar; 4], order: [usize; 4], search: AluOp) -> Scalar {
         let e = self.emit;
         order.into_iter().fold(Scalar::undefined(Type::U32), |other, word| {
-            e.select(e.ne(words[word], 0), e.add(e.apply(search, &[words[word]]), 32 * word as i64), other)
+            let found = e.add(e.apply(search, &[words[word]]), 32 * word as i64);
+            self.query(AluOp::Select, &[e.ne(words[word], 0), found, other])
         })
     }
 }

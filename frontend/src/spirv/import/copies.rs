@@ -1,6 +1,6 @@
 //! Copies from memory to memory, by one thread or by a whole group.
 
-use lanesim_isa::{Bits, Builtin, Scope, Spaces, Type};
+use lanesim_isa::{AluOp, Bits, Builtin, Flags, Scope, Space, Spaces, Type};
 use spirv::Op;
 
 use super::memory::Hints;
@@ -50,7 +50,13 @@ impl Importer<'_> {
                 Ok((pointer, Hints { align: Some(align), ..*hints }))
             };
             let (target, source) = (end(&target)?, end(&source)?);
-            self.store(&target.0, &self.load(&source.0, source.1)?, target.1)
+            let mut units = self.load(&source.0, source.1)?;
+            if target.0.space != Space::Private {
+                units
+                    .iter_mut()
+                    .for_each(|unit| *unit = e.alu(AluOp::Move.of(unit.ty).with(Flags::PADDED), &[*unit]));
+            }
+            self.store(&target.0, &units, target.1)
         };
         let start = Scalar::constant(Type::U64, 0);
         match known {
@@ -75,7 +81,7 @@ impl Importer<'_> {
         e.repeat(first, count, threads, |index| {
             let element = |id| -> Result<Pointer> {
                 let mut pointer = self.pointer(id)?;
-                let is_dense = pointer.space == lanesim_isa::Space::Shared;
+                let is_dense = pointer.space == Space::Shared;
                 let size = pointer.object.ty.size;
                 self.advance(&mut pointer, if is_dense { index } else { e.mul(index, stride) }, size)?;
                 Ok(pointer)

@@ -1,0 +1,75 @@
+//! The accesses to one memory that a later access may still race with.
+
+use super::clock::Tick;
+
+const PAGE_WORDS: usize = 256;
+
+/// One thread's access to some bytes of one word, in 64 bits. Without bytes it is a free place.
+#[derive(Clone, Copy, Default)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    /// How many different accessors a stamp can name.
+    pub const ACCESSORS: usize = 1 << 16;
+
+    #[inline]
+    pub fn new(tick: Tick, accessor: u16, thread: usize, bytes: u8) -> Self {
+        Self(tick << 30 | u64::from(accessor) << 14 | (thread as u64) << 4 | u64::from(bytes))
+    }
+
+    #[inline]
+    pub fn tick(self) -> Tick {
+        self.0 >> 30
+    }
+
+    /// The index of its line and kind.
+    #[inline]
+    pub fn accessor(self) -> usize {
+        (self.0 >> 14) as u16 as usize
+    }
+
+    #[inline]
+    pub fn thread(self) -> usize {
+        (self.0 >> 4) as usize % 1024
+    }
+
+    /// A bit for each byte of the word.
+    #[inline]
+    pub fn bytes(self) -> u8 {
+        self.0 as u8 & 15
+    }
+
+    #[inline]
+    pub fn forget(&mut self, bytes: u8) {
+        self.0 &= !u64::from(bytes);
+    }
+}
+
+/// A page has as many stamps for each word as its busiest word needs, so most have one or two.
+#[derive(Default)]
+pub struct History {
+    pages: Vec<Vec<Stamp>>,
+}
+
+impl History {
+    #[inline]
+    pub fn of(&mut self, word: usize) -> &mut [Stamp] {
+        let Some(page) = self.pages.get_mut(word / PAGE_WORDS) else { return &mut [] };
+        let depth = page.len() / PAGE_WORDS;
+        &mut page[word % PAGE_WORDS * depth..][..depth]
+    }
+
+    /// Adds `stamp` to a word that has no free place.
+    #[cold]
+    pub fn push(&mut self, word: usize, stamp: Stamp) {
+        let index = word / PAGE_WORDS;
+        self.pages.resize_with(self.pages.len().max(index + 1), Vec::new);
+        let depth = self.pages[index].len() / PAGE_WORDS;
+        let mut deeper = vec![Stamp::default(); PAGE_WORDS * (depth + 1)];
+        for (new, old) in deeper.chunks_mut(depth + 1).zip(self.pages[index].chunks(depth.max(1))) {
+            new[..depth].copy_from_slice(old);
+        }
+        self.pages[index] = deeper;
+        self.of(word)[depth] = stamp;
+    }
+}

@@ -1,0 +1,357 @@
+//! Finds data races by happens-before, to the byte.
+//!
+//! Each word keeps a [`Stamp`] of the accesses that no later one stands in for. A new access races
+//! with each of those that it conflicts with and that the [`Ordering`] does not put before it.
+
+mod clock;
+mod history;
+mod order;
+
+use clock::Tick;
+use history::{History, Stamp};
+use lanesim_isa::semantics::Shape;
+use lanesim_isa::{Access, Diagnostic, Fence, Language, Order, Scope, Site, Space, Sync};
+pub use order::Party;
+use order::{Agent, Ordering, Released};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Verdicts;
+use crate::exec::{Machine, Mask, Touch, Who};
+use crate::memory::Memory;
+use crate::program::{Code, Program};
+use crate::{Breach, Direction, Gap, Race, Rule};
+
+/// How many unordered reads or atomics of one word are kept, the furthest apart first. Where only
+/// whole subgroups and workgroups meet, two that far apart race with whatever any other would.
+const PEERS: usize = 2;
+/// The same where threads also pair off through atomics or member masks.
+const PEERS_WITH_PAIRING: usize = 8;
+
+/// A line, and what its access is to the memory model.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Accessor {
+    site: Site,
+    direction: Direction,
+    manner: Manner,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Manner {
+    writes: bool,
+    /// The threads towards which it is atomic. For a plain access, only its own.
+    scope: Scope,
+    /// PTX counts it as a relaxed atomic, but in shared memory it is the mark of code that counts on a
+    /// warp being in step.
+    volatile: bool,
+}
+
+impl Manner {
+    fn of(access: Access, direction: Direction, language: Language) -> Self {
+        let volatile = access.sync == Sync::Volatile && language == Language::Ptx;
+        let scope = match access.sync {
+            // OpenCL 1.2's atomics work across the device, but are translated with this scope.
+            Sync::Atomic(Order::Relaxed, Scope::Workgroup)
+                if language == Language::OpenCl && direction == Direction::Atomic =>
+            {
+                Scope::Device
+            }
+            Sync::Atomic(_, scope) => scope,
+            _ if volatile => Scope::Device,
+            Sync::Plain | Sync::Volatile => Scope::Thread,
+        };
+        Self { writes: direction != Direction::Load, scope, volatile }
+    }
+}
+
+/// What a workgroup has to itself.
+pub struct Local {
+    ordering: Ordering,
+    shared: Shadow,
+    /// The tick at which it started.
+    start: Tick,
+}
+
+#[derive(Default)]
+struct Shadow {
+    history: History,
+    /// By word.
+    released: FxHashMap<usize, Released>,
+}
+
+pub struct Races {
+    language: Language,
+    shape: Shape,
+    accessors: Vec<Accessor>,
+    /// For each operation that accesses memory.
+    accessor_at: Vec<u16>,
+    peers: usize,
+    buffers: Vec<Shadow>,
+    now: Tick,
+    /// The tick at which each workgroup's turn began, which says whose a stamp is.
+    turns: Vec<(Tick, u64)>,
+}
+
+/// The threads of one access that race with one line, and the first of them.
+struct Clash {
+    earlier: Stamp,
+    agent: Agent,
+    distance: Scope,
+    byte: u32,
+    threads: Mask,
+}
+
+impl Races {
+    pub fn new(program: &Program) -> Result<Self, Diagnostic> {
+        let (mut accessors, mut known) = (Vec::new(), FxHashMap::default());
+        let accessor_at = program.ops.iter().map(|op| {
+            let Some((direction, access)) = op.code.access() else { return 0 };
+            let accessor = Accessor {
+                site: op.site,
+                direction,
+                manner: Manner::of(access, direction, program.language),
+            };
+            *known.entry(accessor).or_insert_with(|| {
+                accessors.push(accessor);
+                (accessors.len() - 1) as u16
+            })
+        });
+        let accessor_at = accessor_at.collect();
+        if accessors.len() > Stamp::ACCESSORS {
+            let message = format!("check follows up to {} lines that access memory", Stamp::ACCESSORS);
+            return Err(Diagnostic::unsupported(message));
+        }
+        let pairs = program.ops.iter().any(|op| match op.code {
+            Code::Fence(_) => true,
+            Code::Barrier(barrier) => barrier.named,
+            Code::Lanes(lanes) => lanes.members && matches!(lanes.kind, lanesim_isa::LaneKind::Barrier(_)),
+            _ => op.code.access().is_some_and(
+                |(_, access)| matches!(access.sync, Sync::Atomic(order, _) if order != Order::Relaxed),
+            ),
+        });
+        Ok(Self {
+            language: program.language,
+            shape: program.shape,
+            accessors,
+            accessor_at,
+            peers: if pairs { PEERS_WITH_PAIRING } else { PEERS },
+            buffers: Vec::new(),
+            now: 0,
+            turns: Vec::new(),
+        })
+    }
+
+    /// Starts a turn of `workgroup`.
+    pub fn enter(&mut self, workgroup: u64) {
+        let now = self.tick();
+        self.turns.push((now, workgroup));
+    }
+
+    /// For the workgroup that has just been entered for the first time.
+    pub fn local(&self, workgroup: u64) -> Local {
+        Local { ordering: Ordering::new(self.shape, workgroup), shared: Shadow::default(), start: self.now }
+    }
+
+    fn tick(&mut self) -> Tick {
+        self.now += 1;
+        self.now
+    }
+
+    pub fn fence(&mut self, local: &mut Local, threads: &Mask, fence: Fence) {
+        local.ordering.fence(threads, fence, self.tick());
+    }
+
+    pub fn barrier(&mut self, local: &mut Local, party: &Party) {
+        local.ordering.barrier(party, self.tick());
+    }
+
+    pub fn touch(&mut self, local: &mut Local, who: Who, touch: &Touch, verdicts: &mut Verdicts) {
+        let (space, shadow) = match touch.memory {
+            Memory::Private => return,
+            _ if touch.access.space == Space::Constant => return,
+            Memory::Shared => (0, &mut local.shared),
+            Memory::Buffer(index) => {
+                self.buffers.resize_with(self.buffers.len().max(index + 1), Shadow::default);
+                (1, &mut self.buffers[index])
+            }
+        };
+        let accessor = self.accessor_at[touch.pc];
+        let manner = self.accessors[usize::from(accessor)].manner;
+        let mut clashes = SmallVec::new();
+        for thread in touch.active.each_thread() {
+            let (start, thread) = (touch.offsets.thread(thread), who.first_thread + thread);
+            let (first_word, end) = (start as usize / 4, start as usize + touch.access.bytes() as usize);
+            let order = if let Sync::Atomic(order, _) = touch.access.sync { order } else { Order::Relaxed };
+            let released = || shadow.released.get(&first_word);
+            if let Some(released) =
+                (manner.scope > Scope::Thread && touch.direction != Direction::Store).then(released).flatten()
+            {
+                local.ordering.read(thread, order, manner.scope, released);
+            }
+            let visit = Visit {
+                accessors: &self.accessors,
+                turns: &self.turns,
+                ordering: &local.ordering,
+                shape: &self.shape,
+                agent: Agent { workgroup: who.workgroup, thread },
+                start: local.start,
+                space,
+                manner,
+                peers: self.peers,
+            };
+            for word in first_word..end.div_ceil(4) {
+                let bytes = 15u8 << (start as usize).saturating_sub(4 * word)
+                    & 15 >> (4 * word + 4).saturating_sub(end);
+                visit.stamp(
+                    &mut shadow.history,
+                    word,
+                    Stamp::new(self.now, accessor, thread, bytes),
+                    &mut clashes,
+                );
+                // Only a read-modify-write hands on what came with the value that it replaces.
+                if touch.direction == Direction::Store && !shadow.released.is_empty() {
+                    shadow.released.remove(&word);
+                }
+            }
+            if manner.scope > Scope::Thread && manner.writes {
+                let mut released = shadow.released.remove(&first_word).unwrap_or_default();
+                local.ordering.write(thread, order, manner.scope, self.now + 1, &mut released);
+                if !released.is_empty() {
+                    self.now += 1;
+                    shadow.released.insert(first_word, released);
+                }
+            }
+        }
+        for clash in clashes {
+            self.report(local, who, touch, &clash, verdicts);
+        }
+    }
+
+    #[cold]
+    fn report(&self, local: &Local, who: Who, touch: &Touch, clash: &Clash, verdicts: &mut Verdicts) {
+        let &Clash { earlier: stamp, agent, distance, byte, .. } = clash;
+        let (earlier, later) =
+            (self.accessors[stamp.accessor()], self.accessors[usize::from(self.accessor_at[touch.pc])]);
+        let [workgroup_barrier, subgroup_barrier] =
+            local.ordering.last_barriers.map(|(tick, site)| (stamp.tick() < tick).then_some(site));
+        let volatile = earlier.manner.volatile || later.manner.volatile;
+        let gap = match (distance, workgroup_barrier, subgroup_barrier) {
+            _ if earlier.manner.scope.min(later.manner.scope) > Scope::Thread && !volatile => {
+                Gap::AtomicScope
+            }
+            (Scope::Device, ..) => Gap::Nothing,
+            // All of PTX's barriers order all memory, so these threads cannot both have been at it.
+            (_, Some(site), _) if self.language != Language::Ptx => Gap::BarrierFlags(site),
+            (Scope::Workgroup, _, Some(site)) => Gap::BarrierScope(site),
+            _ => Gap::Nothing,
+        };
+        let rule = match (gap, distance, self.language) {
+            (Gap::Nothing, Scope::Subgroup, Language::Ptx) if volatile => Rule::PtxIts,
+            (Gap::Nothing, Scope::Subgroup, Language::Ptx) => Rule::PtxWarpBarrier,
+            (Gap::Nothing, ..) => Rule::MemRace,
+            _ => Rule::MemScope,
+        };
+        let Machine { layout, .. } = verdicts.machine;
+        let race = Race {
+            location: layout.locate(touch.memory, byte),
+            space: if touch.memory == Memory::Shared { Space::Shared } else { Space::Global },
+            earlier: Who { workgroup: agent.workgroup, first_thread: 0, ..who }
+                .place(earlier.site, agent.thread),
+            directions: [earlier.direction, later.direction],
+            distance,
+            gap,
+        };
+        verdicts.report(later.site, &clash.threads, rule, Breach::Race(Box::new(race)));
+    }
+}
+
+/// One thread's access, on its way over the words that it touches.
+struct Visit<'a> {
+    accessors: &'a [Accessor],
+    turns: &'a [(Tick, u64)],
+    ordering: &'a Ordering,
+    shape: &'a Shape,
+    agent: Agent,
+    /// The tick at which its workgroup started.
+    start: Tick,
+    space: usize,
+    manner: Manner,
+    peers: usize,
+}
+
+impl Visit<'_> {
+    #[inline]
+    fn stamp(&self, history: &mut History, word: usize, new: Stamp, clashes: &mut SmallVec<[Clash; 1]>) {
+        let stamps = history.of(word);
+        let overwrites = self.manner.writes && self.manner.scope == Scope::Thread;
+        let (mut free, mut peers, mut nearest) = (None, 0, (Scope::Device, 0));
+        for (index, old) in stamps.iter_mut().enumerate() {
+            let (common, manner) = (old.bytes() & new.bytes(), self.accessors[old.accessor()].manner);
+            let (conflicts, alike) = (manner.writes || self.manner.writes, manner == self.manner);
+            if common != 0 && (conflicts || alike) {
+                let (distance, ordered) = self.relate(*old, new.tick());
+                if conflicts && !ordered && !self.is_atomic_with(manner, distance) {
+                    self.note(*old, distance, 4 * word as u32 + common.trailing_zeros(), clashes);
+                }
+                if overwrites || alike && ordered {
+                    old.forget(common);
+                } else if alike && old.bytes() == new.bytes() {
+                    peers += 1;
+                    nearest = if distance <= nearest.0 { (distance, index) } else { nearest };
+                }
+            }
+            free = free.or((old.bytes() == 0).then_some(index));
+        }
+        match (peers >= self.peers).then_some(nearest.1).or(free) {
+            Some(index) => stamps[index] = new,
+            None => history.push(word, new),
+        }
+    }
+
+    fn is_atomic_with(&self, other: Manner, distance: Scope) -> bool {
+        let in_step =
+            other.volatile && self.manner.volatile && self.space == 0 && distance == Scope::Subgroup;
+        distance <= other.scope.min(self.manner.scope) && !in_step
+    }
+
+    fn agent_of(&self, stamp: Stamp) -> Agent {
+        let turn = self.turns.partition_point(|&(start, _)| start <= stamp.tick()) - 1;
+        Agent { workgroup: self.turns[turn].1, thread: stamp.thread() }
+    }
+
+    /// The narrowest scope that holds both threads, and whether `old` happens before this access.
+    #[inline]
+    fn relate(&self, old: Stamp, now: Tick) -> (Scope, bool) {
+        let (tick, Agent { workgroup, thread }) = (old.tick(), self.agent);
+        let knows = |other| tick < now && self.ordering.knows(thread, self.space, other, tick);
+        let this_turn = self.turns.last().is_some_and(|&(start, _)| start <= tick);
+        if self.space != 0 && !this_turn && (tick < self.start || self.agent_of(old).workgroup != workgroup) {
+            return (Scope::Device, self.ordering.has_acquired && knows(self.agent_of(old)));
+        }
+        if old.thread() == thread || tick < self.ordering.floor[self.space] {
+            return (Scope::Thread, true);
+        }
+        let together = old.thread() as u32 / self.shape.lanes == thread as u32 / self.shape.lanes;
+        (
+            if together { Scope::Subgroup } else { Scope::Workgroup },
+            knows(Agent { workgroup, thread: old.thread() }),
+        )
+    }
+
+    #[cold]
+    fn note(&self, earlier: Stamp, distance: Scope, byte: u32, clashes: &mut SmallVec<[Clash; 1]>) {
+        let is_alike =
+            |clash: &Clash| (clash.earlier.accessor(), clash.distance) == (earlier.accessor(), distance);
+        let index = clashes.iter().position(is_alike).unwrap_or_else(|| {
+            clashes.push(Clash {
+                earlier,
+                agent: self.agent_of(earlier),
+                distance,
+                byte,
+                threads: Mask::EMPTY,
+            });
+            clashes.len() - 1
+        });
+        clashes[index].threads.insert(self.agent.thread);
+    }
+}

@@ -1,0 +1,225 @@
+//! Which bits of a workgroup's registers and memories are undefined, and why.
+
+use lanesim_isa::{FileId, Site, Space};
+use rustc_hash::FxHashMap;
+
+use crate::exec::{Machine, Mask};
+
+use crate::program::{Operand, Program, Reg};
+use crate::{Cause, Origin, Rule};
+
+/// What an inactive lane holds of a value that it never computed. The line that reads it is to blame.
+const STALE: Origin = Origin {
+    site: Site { file: FileId(0), line: 0 },
+    subgroup: 0,
+    lane: 0,
+    rule: Rule::LaneNative,
+    cause: Cause::Native,
+};
+
+/// The undefined bits of one thread's value, and where they arose.
+#[derive(Clone, Copy)]
+pub struct Taint {
+    pub bits: u64,
+    pub origin: Origin,
+}
+
+impl Taint {
+    pub fn whole(origin: Origin) -> Self {
+        Self { bits: u64::MAX, origin }
+    }
+
+    /// The same origin for other bits, unless there are none.
+    pub fn with(self, bits: u64) -> Option<Self> {
+        (bits != 0).then_some(Self { bits, ..self })
+    }
+
+    /// Keeps only the bits of `mask`.
+    pub fn within(self, mask: u64) -> Option<Self> {
+        self.with(self.bits & mask)
+    }
+
+    /// For a value of which any bit may depend on any of this one's.
+    pub fn spread(self) -> Self {
+        Self::whole(self.origin)
+    }
+}
+
+/// One thread of a workgroup at one line.
+#[derive(Clone, Copy)]
+pub struct Reader {
+    pub site: Site,
+    pub thread: usize,
+    pub lanes: u32,
+}
+
+impl Reader {
+    /// A value that becomes undefined here.
+    pub fn taint(self, rule: Rule, cause: Cause) -> Taint {
+        let (subgroup, lane) = (self.thread as u32 / self.lanes, self.thread as u32 % self.lanes);
+        Taint::whole(Origin { site: self.site, subgroup: subgroup as u16, lane: lane as u8, rule, cause })
+    }
+}
+
+/// A slot has a column only while some thread's value in it is undefined, which is seldom.
+pub struct Registers {
+    columns: Vec<Option<Box<Column>>>,
+    /// How many slots have one.
+    used: usize,
+    /// Kept to save allocating them again. They have no threads.
+    #[expect(clippy::vec_box, reason = "they move to and from `columns`")]
+    spare: Vec<Box<Column>>,
+    threads: usize,
+}
+
+struct Column {
+    threads: Mask,
+    /// Only those of `threads` mean anything.
+    cells: Vec<Taint>,
+}
+
+impl Registers {
+    pub fn new(program: &Program) -> Self {
+        let (columns, threads) =
+            ((0..program.slots).map(|_| None).collect(), program.shape.subgroups() * program.shape.lanes);
+        let mut registers =
+            Self { columns, used: 0, spare: Vec::new(), threads: Mask::THREADS.min(threads as usize) };
+        for &slot in &program.exposed_slots {
+            (0..registers.threads).for_each(|thread| {
+                registers.set(Operand::narrow(Reg::Slot(slot)), thread, Taint::whole(STALE))
+            });
+        }
+        registers
+    }
+
+    #[inline]
+    pub fn are_all_defined(&self) -> bool {
+        self.used == 0
+    }
+
+    /// Those of `threads` in which some of `operands` may be undefined.
+    pub fn suspects(&self, operands: &[Operand], threads: &Mask) -> Mask {
+        let mut found = Mask::EMPTY;
+        for reg in operands.iter().flat_map(|operand| [operand.low, operand.high]) {
+            match reg {
+                Reg::UNDEFINED => return *threads,
+                Reg::Slot(slot) => {
+                    self.columns[slot as usize].iter().for_each(|column| found |= &column.threads)
+                }
+                Reg::Constant(_) => {}
+            }
+        }
+        found & *threads
+    }
+
+    pub fn get(&self, operand: Operand, reader: Reader) -> Option<Taint> {
+        let half = |reg| match reg {
+            Reg::UNDEFINED => reader.taint(Rule::MemUninit, Cause::Unassigned).within(u32::MAX.into()),
+            Reg::Slot(slot) => {
+                let column = self.columns[slot as usize].as_ref()?;
+                let taint = column.threads.contains(reader.thread).then(|| column.cells[reader.thread])?;
+                if taint.origin == STALE {
+                    reader.taint(STALE.rule, STALE.cause).with(taint.bits)
+                } else {
+                    Some(taint)
+                }
+            }
+            Reg::Constant(_) => None,
+        };
+        let (low, high) = (half(operand.low), half(operand.high));
+        low.or(high)?.with(low.map_or(0, |low| low.bits) | high.map_or(0, |high| high.bits << 32))
+    }
+
+    /// Makes `results` defined in `threads`.
+    pub fn define(&mut self, results: &[Operand], threads: &Mask) {
+        for (_, slot) in results.iter().flat_map(|result| result.slots()) {
+            let emptied = self.columns[slot as usize].take_if(|column| {
+                column.threads = column.threads.without(threads);
+                column.threads.is_empty()
+            });
+            self.used -= usize::from(emptied.is_some());
+            self.spare.extend(emptied);
+        }
+    }
+
+    /// Adds to a result that has been [defined](Self::define).
+    pub fn set(&mut self, result: Operand, thread: usize, taint: Taint) {
+        for (half, slot) in result.slots().filter(|_| thread < self.threads) {
+            let Some(part) = taint.with(taint.bits >> (32 * half) & u64::from(u32::MAX)) else { continue };
+            let column = self.columns[slot as usize].get_or_insert_with(|| {
+                self.used += 1;
+                let fresh = || Box::new(Column { threads: Mask::EMPTY, cells: vec![part; self.threads] });
+                self.spare.pop().unwrap_or_else(fresh)
+            });
+            column.threads.insert(thread);
+            column.cells[thread] = part;
+        }
+    }
+}
+
+/// Shared or private memory, word by word.
+pub struct Words {
+    space: Space,
+    /// The copies of each word: one for each thread, or one for all.
+    copies: usize,
+    /// The bits that are defined. Starting as zeros, they cost nothing until they are touched.
+    defined: Vec<u32>,
+    /// For the words in which an undefined value was stored, and not just nothing.
+    origins: FxHashMap<usize, Origin>,
+}
+
+impl Words {
+    /// As a workgroup starts.
+    pub fn new(machine: &Machine, space: Space) -> Self {
+        let (bytes, copies) = match space {
+            Space::Shared => (machine.layout.shared_bytes(), 1),
+            _ => (machine.layout.private_bytes(), machine.program.shape.threads() as usize),
+        };
+        let defined = vec![0; bytes.div_ceil(4) as usize * copies];
+        let mut words = Self { space, copies, defined, origins: FxHashMap::default() };
+        for byte in machine.layout.zeroed_bytes(space) {
+            let copies = &mut words.defined[byte as usize / 4 * copies..][..copies];
+            copies.iter_mut().for_each(|word| *word |= 0xff << (byte % 4 * 8));
+        }
+        words
+    }
+
+    /// For each word of an element: its index, its bits, and how far they move between value and word.
+    #[inline]
+    fn parts(
+        &self,
+        offset: u32,
+        size: u32,
+        thread: usize,
+    ) -> impl Iterator<Item = (usize, u32, u32, u32)> + use<> {
+        let (copies, shift) = (self.copies, offset % 4 * 8);
+        let (copy, ones) = (if copies == 1 { 0 } else { thread }, !u32::MAX.unbounded_shl(8 * size) << shift);
+        (0..size.div_ceil(4))
+            .map(move |half| ((offset / 4 + half) as usize * copies + copy, ones, shift, 32 * half))
+    }
+
+    #[inline]
+    pub fn load(&self, offset: u32, size: u32, reader: Reader) -> Option<Taint> {
+        let (mut bits, mut culprit) = (0, 0);
+        for (index, ones, shift, up) in self.parts(offset, size, reader.thread) {
+            let undefined = !self.defined[index] & ones;
+            culprit = if undefined == 0 { culprit } else { index };
+            bits |= u64::from(undefined >> shift) << up;
+        }
+        (bits != 0).then(|| {
+            let unwritten = || reader.taint(Rule::MemUninit, Cause::Unwritten(self.space, offset)).origin;
+            Taint { bits, origin: self.origins.get(&culprit).copied().unwrap_or_else(unwritten) }
+        })
+    }
+
+    #[inline]
+    pub fn store(&mut self, offset: u32, size: u32, thread: usize, taint: Option<Taint>) {
+        for (index, ones, shift, up) in self.parts(offset, size, thread) {
+            let undefined = taint.map_or(0, |taint| ((taint.bits >> up) as u32) << shift & ones);
+            self.defined[index] = (self.defined[index] | ones) & !undefined;
+            if let Some(taint) = taint.filter(|_| undefined != 0) {
+                self.origins.insert(index, taint.origin);
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The rules that a kernel can break, and which of them its language has for each kind of operation.
+
+use lanesim_isa::Language;
+use strum::{Display, IntoStaticStr, VariantArray};
+
+/// It prints as its id, such as `VK-SHUFFLE-RANGE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "SCREAMING-KEBAB-CASE")]
+pub enum Rule {
+    VkShuffleInactive,
+    VkShuffleRange,
+    VkBroadcastUniform,
+    VkBroadcastInactive,
+    VkBallotInverse,
+    VkBallotRange,
+    VkMinmaxNan,
+    VkCluster,
+    VkRotateUniform,
+    VkRotateInactive,
+    VkQuad,
+    VkQuadUniform,
+    VkBarrierWorkgroup,
+    SpvShiftRange,
+
+    ClCollectiveAll,
+    ClBroadcastUniform,
+    ClBroadcastRange,
+    ClBarrier,
+    ClBarrierWorkgroup,
+    ClNuBroadcastInactive,
+    ClBallotInverse,
+    ClBallotRange,
+    ClShuffleInactive,
+    ClShuffleRange,
+    ClCluster,
+    ClRotateUniform,
+    ClRotateInactive,
+
+    IntelShuffleInactive,
+    IntelShuffleRange,
+    IntelShuffleDown,
+    IntelShuffleUp,
+    IntelBlockAll,
+    IntelBlockPointer,
+    IntelBlockPartial,
+    IntelBlockAlign,
+    IntelBlockBounds,
+
+    SyclConverged,
+    SyclUniformArg,
+    SyclBroadcastRange,
+    SyclShuffleRange,
+    SyclLoadStore,
+
+    WgslBroadcast,
+    WgslShuffleInactive,
+    WgslShuffleUniform,
+
+    PtxShflInactive,
+    PtxShflWidth,
+    PtxMaskSelf,
+    PtxMaskArrive,
+    #[strum(serialize = "PTX-MASK-SM6X")]
+    PtxMaskSm6x,
+    PtxShflLegacy,
+    PtxWarpBarrier,
+    PtxIts,
+    PtxBarrier,
+
+    LaneShuffleInactive,
+    LaneShuffleRange,
+    LaneBroadcastUniform,
+    LaneCluster,
+    LaneBarrier,
+    LaneNative,
+
+    MemRace,
+    MemScope,
+    MemBounds,
+    MemAlign,
+    MemUninit,
+    ProgressWorkgroup,
+    ProgressLane,
+}
+
+impl Rule {
+    /// The rule that all of a workgroup must meet at one barrier.
+    pub(crate) fn of_barrier(language: Language) -> Rule {
+        match language {
+            Language::Lane => Rule::LaneBarrier,
+            Language::Ptx => Rule::PtxBarrier,
+            Language::Vulkan | Language::Wgsl => Rule::VkBarrierWorkgroup,
+            Language::OpenCl => Rule::ClBarrierWorkgroup,
+            Language::Sycl => Rule::SyclConverged,
+        }
+    }
+}

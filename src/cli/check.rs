@@ -1,0 +1,103 @@
+//! `lanesim check`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use super::flags::{KernelFlags, LaunchFlags};
+use super::{Status, progress};
+use crate::error::Result;
+use crate::finding::rules;
+use crate::text::{BOLD, labelled, shell_word};
+use crate::{Launch, Verdict, files};
+
+pub(super) const EXAMPLES: &str = "\
+Arguments are given as for `lanesim run`.
+
+Examples:
+  lanesim check reduce --lanes 1..128
+  lanesim check scan.comp --lanes all --unusual all --grid 8 \\
+      --arg 'src=u32[1024]:random' --arg 'dst=u32[1024]'
+  lanesim check --explain VK-SHUFFLE-RANGE";
+
+/// The flags that a replay leaves out. All but the first take a value.
+const NOT_REPLAYED: [&str; 5] = ["--json", "--lanes", "--unusual", "--sarif", "--out"];
+
+#[derive(Args)]
+#[command(
+    override_usage = "lanesim check [OPTIONS] <INPUT>\n       lanesim check --explain <RULE>",
+    mut_arg("input", |input| input.required(false).required_unless_present("explain")),
+    mut_arg("lanes", |lanes| lanes.value_parser(value_parser!(String)).value_name("WIDTHS").help("Such as 32, or 4,8,16, or 1..128, or all")),
+)]
+pub(super) struct Check {
+    #[command(flatten)]
+    kernel: Option<KernelFlags>,
+    #[command(flatten)]
+    launch: LaunchFlags,
+    /// Also launch reversed, patches, partial, or all
+    #[arg(long, value_name = "WAYS", help_heading = "Check")]
+    unusual: Vec<String>,
+    /// Let a kind, a rule or a [FILE:]LINE pass
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', help_heading = "Check")]
+    allow: Vec<String>,
+    /// Let a buffer, or all, differ between widths
+    #[arg(long, value_name = "SLOT", value_delimiter = ',', help_heading = "Check")]
+    may_differ: Vec<String>,
+    /// How far floats may differ [default: 1e-4 for f32]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true, help_heading = "Check")]
+    tolerance: Option<f64>,
+    /// Print a rule, the rules of a kind, or all
+    #[arg(long, value_name = "RULE", exclusive = true, help_heading = "Check")]
+    explain: Option<String>,
+    /// Also write the findings as SARIF
+    #[arg(long, value_name = "FILE", help_heading = "Report")]
+    sarif: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long, help_heading = "Report")]
+    json: bool,
+}
+
+impl Check {
+    pub fn execute(&self) -> Result<(String, Status)> {
+        let Some(kernel) = &self.kernel else {
+            return Ok((rules::explain(self.explain.as_deref().unwrap_or("all"))?, Status::Clean));
+        };
+        let mut launch = self.launch.apply(kernel.launch()?);
+        launch = self.unusual.iter().fold(launch, |launch, name| launch.unusual(name));
+        launch = self.allow.iter().fold(launch, |launch, what| launch.allow(what));
+        launch = self.may_differ.iter().fold(launch, Launch::may_differ);
+        launch = self.tolerance.into_iter().fold(launch, Launch::tolerance);
+        self.sarif.iter().try_for_each(|path| files::check_writable(path))?;
+
+        let mut report = progress::watching(|watch| launch.check_watched(watch))?;
+        report.set_command(&command());
+        if let Some(path) = &self.sarif {
+            files::write(path, |file| file.write_all(report.to_sarif().as_bytes()))?;
+        }
+        let text = match report.verdict() {
+            _ if self.json => report.to_json(),
+            Verdict::Clean if report.has_one_width_of_many() => {
+                report.render()
+                    + &labelled("next:", BOLD, 12, "--lanes all tries every width that the language allows")
+            }
+            _ => report.render(),
+        };
+        Ok((text, report.verdict().into()))
+    }
+}
+
+/// The command that is running, without [`NOT_REPLAYED`], and with each flag and its value as one word.
+fn command() -> Vec<String> {
+    let mut given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut words = vec!["lanesim".to_owned()];
+    while let Some(word) = given.next() {
+        let takes_next = word.starts_with("--") && !word.contains('=') && word != NOT_REPLAYED[0]
+            || matches!(&*word, "-D" | "-I");
+        let value = takes_next.then(|| given.next()).flatten();
+        if !NOT_REPLAYED.contains(&word.split('=').next().unwrap_or_default()) {
+            words.push(Vec::from_iter([word].iter().chain(&value).map(|word| shell_word(word))).join(" "));
+        }
+    }
+    words
+}

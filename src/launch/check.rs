@@ -1,0 +1,106 @@
+//! Makes one launch under the checker.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use lanesim_configs::Subgroup;
+use lanesim_isa::Diagnostic;
+use lanesim_isa::semantics::Shape;
+use lanesim_lowering::bind_natives;
+use lanesim_sim_core::{self as sim, End, Mapping, Registers, Settings};
+
+use super::Launch;
+use super::compile::Compiled;
+use super::expect::Judgement;
+use super::run::save;
+use crate::Array;
+use crate::check::Unusual;
+use crate::error::Result;
+use crate::finding::Scene;
+use crate::kernel::slots::Slots;
+use crate::kernel::sources::Sources;
+
+/// Nothing is lowered, so there is no estimate. It only decides how many workgroups are resident.
+const USUAL_REGISTERS: u32 = 32;
+
+pub(crate) struct Checked {
+    pub slots: Slots,
+    pub sources: Sources,
+    pub shape: Shape,
+    pub budget: u64,
+    pub end: End,
+    pub findings: Vec<sim::Finding>,
+    pub buffers: Vec<Option<Array>>,
+    pub judgements: Vec<(String, Judgement)>,
+    outs: Vec<(usize, PathBuf)>,
+}
+
+impl Checked {
+    pub fn scene(&self) -> Scene<'_> {
+        Scene { slots: &self.slots, sources: &self.sources, shape: self.shape, buffers: &self.buffers }
+    }
+
+    /// Writes the buffers that `--out` names.
+    pub fn save(&self) -> Result<()> {
+        save(&self.outs, &self.buffers)
+    }
+}
+
+impl Launch {
+    pub(crate) fn has_specs(&self) -> bool {
+        !self.specs.is_empty()
+    }
+
+    /// Whether its target, if it names one, has that width.
+    pub(crate) fn offers(&self, lanes: u32) -> bool {
+        self.target.as_ref().is_none_or(|target| target.0.widths.contains(&lanes))
+    }
+
+    pub(crate) fn check_once(
+        mut self,
+        compiled: Compiled,
+        unusual: Option<Unusual>,
+        watch: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<Checked> {
+        let settings = self.settings()?;
+        let mut job = self.job(compiled)?;
+        let kernel = bind_natives(&job.kernel, &job.machine)?;
+        let machine = &mut job.machine;
+        if let Subgroup::Split(size) = machine.subgroup {
+            if !kernel.natives.is_empty() && size != machine.lanes {
+                let message = "a target's own instructions cannot be checked in split subgroups";
+                return Err(Diagnostic::unsupported(message).help("use --subgroup native"));
+            }
+            (machine.lanes, machine.subgroup) = (size, Subgroup::Native);
+        }
+        let mapping = match unusual {
+            Some(Unusual::Reversed) => Mapping::Reversed,
+            Some(Unusual::Patches) => Mapping::Patches,
+            Some(Unusual::Partial) => {
+                (machine.lanes, machine.subgroup) = (machine.lanes - machine.lanes / 4, Subgroup::Pad);
+                Mapping::Linear
+            }
+            None => Mapping::Linear,
+        };
+
+        let launch = job
+            .launch(&kernel, self.registers.map_or(Registers::Estimated(USUAL_REGISTERS), Registers::Given));
+        let (shape, finished) = (launch.shape(), AtomicU64::new(0));
+        let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
+        let sim::Checked { end, findings } =
+            sim::check(&launch, &Settings { on_finished, ..settings }, mapping)?;
+        let (buffers, judgements) = job.results(end);
+        let (sources, budget) = (Sources::new(&kernel, &self.kernel.path), settings.budget);
+        Ok(Checked {
+            slots: job.slots,
+            sources,
+            shape,
+            budget,
+            end,
+            findings,
+            buffers,
+            judgements,
+            outs: job.outs,
+        })
+    }
+}
