@@ -1,9 +1,12 @@
 //! Gives a kernel's calls of native instructions the meaning that the target has for them.
 
-use lanesim_configs::{Meaning, Target, built_in, built_in_names};
+use lanesim_configs::{Does, Meaning, Target, built_in, built_in_names};
 use lanesim_isa::{
     Action, Diagnostic, Inst, Kernel, LaneOp, NativeCall, NativeOp, Op, Operand, Verified, listed, verify,
 };
+
+/// What is left of a line beside `= help:`.
+const HELP_COLUMNS: usize = 68;
 
 /// `kernel` as a checker runs it: with its native calls bound, and nothing else changed.
 pub fn bind_natives(kernel: &Verified, target: &Target) -> Result<Verified, Diagnostic> {
@@ -62,7 +65,12 @@ fn meaning(call: &NativeCall, target: &Target) -> Result<Meaning, Diagnostic> {
             target.name, call.name, target.lanes
         ))
     };
-    target.instruction(&call.name).ok_or_else(missing)?.bind(call)
+    // Whole-wave mode has the same two names in every kernel, whatever a target calls them.
+    let modes = [("set_inactive", Does::SetInactive), ("restore_lanes", Does::RestoreLanes)];
+    let by_kind =
+        modes.iter().find(|(name, _)| *name == call.name).and_then(|&(_, does)| target.doing(does).next());
+    let instruction = by_kind.or(target.instruction(&call.name)).ok_or_else(missing)?;
+    instruction.bind(&NativeCall { name: instruction.name.clone(), ..call.clone() })
 }
 
 /// If other targets can run `call`, says so in place of `error`.
@@ -93,6 +101,9 @@ fn elsewhere(call: &NativeCall, target: &Target, error: Diagnostic) -> Diagnosti
         };
     }
     let lacking = if target.instruction(&call.name).is_some() { call.to_string() } else { call.name.clone() };
-    Diagnostic::unsuited(format!("`{}` does not have `{lacking}`", target.name))
-        .help(format!("use --target {}", listed(able, "or")))
+    let mut help = format!("use --target {}", listed(able, "or"));
+    if let Some(space) = help.get(..HELP_COLUMNS).and_then(|line| line.rfind(", ")) {
+        help.replace_range(space + 1..space + 2, "\n");
+    }
+    Diagnostic::unsuited(format!("`{}` does not have `{lacking}`", target.name)).help(help)
 }
