@@ -77,6 +77,8 @@ counters! {
     warp_instructions,
     /// Active lanes, summed over warp instructions. A lane whose guard is false counts.
     thread_instructions,
+    /// Of a split warp, the subgroups with no active lane, summed over warp instructions.
+    idle_subgroups,
     /// Conditional branches, by warps.
     branches,
     /// Those at which a warp's lanes parted.

@@ -74,14 +74,24 @@ impl Tally {
 pub struct Profiler<'a> {
     pub tally: Tally,
     pub meter: Meter<'a>,
+    /// If warps are split, how many subgroups each has, and their size.
+    split: Option<(u32, usize)>,
 }
 
 impl<'a> Profiler<'a> {
     pub fn new(machine: &Machine, target: &'a Target) -> Self {
+        let size = target.subgroup_size();
         Self {
             tally: Tally::new(machine.program),
             meter: Meter::new(target, machine.level, machine.program.ops.len()),
+            split: (size < target.lanes).then(|| (target.lanes / size, size as usize)),
         }
+    }
+
+    #[cold]
+    fn count_idle(&mut self, pc: Pc, active: &Active, (count, size): (u32, usize)) {
+        self.tally.ops[pc].idle_subgroups +=
+            u64::from(active.warps * count) - active.each_warp(size).count() as u64;
     }
 
     /// Counts a load or store of shared or global memory, and gives its traffic.
@@ -119,6 +129,9 @@ impl Observer for Profiler<'_> {
         let [warps, threads] = &mut self.tally.executions[pc];
         *warps += u64::from(active.warps);
         *threads += u64::from(active.threads);
+        if let Some(split) = self.split {
+            self.count_idle(pc, active, split);
+        }
     }
 
     fn diverged(&mut self, pc: Pc, warps: u32) {
