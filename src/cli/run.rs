@@ -28,7 +28,7 @@ pub(super) struct Run {
     /// Count no cycles, which is faster
     #[arg(long, help_heading = "Report")]
     no_timing: bool,
-    /// Show every source line and every finding
+    /// Show every line, sequence and finding in full
     #[arg(long, help_heading = "Report")]
     lines: bool,
     /// Print the report as JSON

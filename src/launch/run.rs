@@ -81,7 +81,8 @@ impl Launch {
             save(&job.outs, &buffers)?;
         }
         let (Job { slots, machine, .. }, sources) = (job, Sources::new(&lowered.kernel, &self.kernel.path));
-        Ok(Report { slots, sources, machine, shape, budget: settings.budget, outcome, buffers, judgements })
+        let (budget, collectives) = (settings.budget, lowered.collectives);
+        Ok(Report { slots, sources, machine, shape, budget, outcome, collectives, buffers, judgements })
     }
 
     /// Does all that can fail before the simulation, so that a mistake costs no waiting.

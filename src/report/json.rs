@@ -19,7 +19,13 @@ impl Report {
         let run = json!({
             "format": FORMAT,
             "kernel": self.slots.kernel,
-            "target": { "name": self.machine.name, "lanes": self.machine.lanes, "validation": self.machine.validation },
+            "target": {
+                "name": self.machine.name,
+                "lanes": self.machine.lanes,
+                "subgroup": self.machine.subgroup.to_string(),
+                "subgroup_size": self.machine.subgroup_size(),
+                "validation": self.machine.validation,
+            },
             "grid": self.shape.grid,
             "block": self.shape.block,
             "verdict": self.verdict().name(),
@@ -39,6 +45,8 @@ impl Report {
                 "warps_per_core": occupancy.warps_per_core,
                 "limit": occupancy.limit.to_string(),
             },
+            "idle_lanes": self.idle_lanes_json(),
+            "cross_lane": self.cross_lane_json(),
             "findings": Value::from_iter(self.findings().iter().map(Finding::to_json)),
             "expectations": Value::from_iter(self.judgements.iter().map(judgement_json)),
             "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
@@ -53,7 +61,7 @@ impl Report {
         merged([json!(Counters::new(counters, self.machine.lanes)), json!({ "warp_cycles": cycles })])
     }
 
-    fn site_json(&self, site: lanesim_isa::Site) -> Value {
+    pub(super) fn site_json(&self, site: lanesim_isa::Site) -> Value {
         json!({ "file": self.sources.path(site), "line": (site.line > 0).then_some(site.line) })
     }
 }

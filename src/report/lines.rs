@@ -124,6 +124,6 @@ impl Report {
     }
 }
 
-fn number(site: Site) -> String {
+pub(super) fn number(site: Site) -> String {
     if site.line == 0 { "?".into() } else { site.line.to_string() }
 }

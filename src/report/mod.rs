@@ -1,10 +1,11 @@
 //! What a run found, as values, as text and as JSON.
 
 mod counters;
-
+pub(crate) mod cross_lane;
 mod hint;
 mod json;
 mod lines;
+mod subgroups;
 mod summary;
 
 use std::fmt;
@@ -14,6 +15,7 @@ pub use counters::{Counters, Divergence, GlobalTraffic, LdsTraffic};
 pub(crate) use json::{FORMAT, judgement_json, merged, to_text as json_text};
 use lanesim_configs::Target as Machine;
 use lanesim_isa::semantics::Shape;
+use lanesim_lowering::Collectives;
 use lanesim_sim_core::{End, Outcome, Timing};
 pub(crate) use summary::{Detail, describe};
 
@@ -32,6 +34,7 @@ pub struct Report {
     pub(crate) shape: Shape,
     pub(crate) budget: u64,
     pub(crate) outcome: Outcome,
+    pub(crate) collectives: Collectives,
     /// For each parameter and pointee.
     pub(crate) buffers: Vec<Option<Array>>,
     /// For each expected output, if the launch finished.

@@ -17,6 +17,7 @@ const INDENT: usize = 12;
 /// Of a screen's 24, less the command, the line that follows the report, and the next prompt.
 const ROWS: usize = 21;
 const FINDINGS_ON_SCREEN: usize = 1;
+const COLLECTIVES_ON_SCREEN: usize = 4;
 const NAMED_ACTIVITIES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,8 +43,8 @@ impl Report {
         let hint = self.hint().filter(|_| sound).map(|hint| labelled("hint:", BOLD, 6, &hint));
         let taken: usize = sections.iter().chain(&hint).map(|section| section.lines().count() + 1).sum();
         match detail {
-            Detail::Full => sections.push(self.all_lines()),
-            Detail::Screen if sound => sections.push(self.costliest_lines(ROWS.saturating_sub(taken + 1))),
+            Detail::Full => sections.extend([self.cross_lane(None), self.all_lines()]),
+            Detail::Screen if sound => sections.extend(self.tables(ROWS.saturating_sub(taken))),
             Detail::Screen => {}
         }
         sections.extend(hint);
@@ -51,14 +52,24 @@ impl Report {
         sections.join("\n")
     }
 
+    /// The costliest collectives and lines, which share `rows` with their headings and the gap between them.
+    fn tables(&self, rows: usize) -> [String; 2] {
+        let cross_lane = self.cross_lane(Some((rows.saturating_sub(2) / 2).clamp(1, COLLECTIVES_ON_SCREEN)));
+        let taken = cross_lane.lines().count() + usize::from(!cross_lane.is_empty());
+        [cross_lane, self.costliest_lines(rows.saturating_sub(taken + 1))]
+    }
+
     fn heading(&self, with_costs: bool) -> String {
-        let validation = match (&self.outcome.timing, &self.machine.validation) {
-            (Some(_), None) if with_costs => " (an estimate, not validated on hardware)".into(),
-            (Some(_), Some(validation)) if with_costs => format!(" (validated: {validation})"),
-            _ => String::new(),
+        let plain = format!("{} on {}: {}", self.slots.kernel, self.machine.name, self.lanes_and_policy());
+        let (word, more) = match &self.machine.validation {
+            Some(validation) => ("validated", format!(": {validation}")),
+            None => ("an estimate", ", not validated on hardware".to_owned()),
         };
-        let lanes = counted(self.machine.lanes.into(), "lane");
-        let title = format!("{} on {}, {lanes}{validation}", self.slots.kernel, self.machine.name);
+        let title = match format!("{plain} ({word}{more})") {
+            _ if !with_costs => plain,
+            long if long.len() > COLUMNS => format!("{plain} ({word})"),
+            title => title,
+        };
 
         let Occupancy { registers, lds_bytes, limit, .. } = self.outcome.occupancy;
         let limit = if limit == Limit::Warps { String::new() } else { format!(" (limit: {limit})") };
@@ -164,6 +175,7 @@ impl Report {
             ("warp time", timing.map(|_| self.warp_time())),
             ("executed", Some(executed)),
             ("divergence", Some(parted)),
+            ("idle lanes", self.idle_lanes_row()),
             ("LDS", unless_idle(lds.passes(), banks)),
             ("global", unless_idle(global.sectors(), sectors)),
         ];

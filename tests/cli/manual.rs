@@ -19,13 +19,6 @@ fn the_commands_run() {
 }
 
 #[test]
-fn the_readme_shows_a_real_report() {
-    let shown = example(include_str!("../../README.md"), "console");
-    let command = shown.lines().next().and_then(|line| line.strip_prefix("$ lanesim ")).unwrap();
-    assert_eq!(Folder::new().transcript(0, [command]).trim_end(), shown.trim_end());
-}
-
-#[test]
 fn the_target_file_loads_and_every_parameter_is_in_the_manual() {
     let page = include_str!("../../docs/targets.md");
     let folder = Folder::new();

@@ -1,0 +1,65 @@
+//! Pages that show commands with their output. `INSTA_UPDATE=always` writes the present output into them.
+
+use std::{env, fs};
+
+use crate::folder::Folder;
+
+/// What `lanesim ARGS`, or `lanesim ARGS | grep [-mN] -E '[^](a|b)'`, prints.
+fn output(folder: &Folder, command: &str) -> String {
+    let (line, grep) = command.split_once(" | grep ").unwrap_or((command, "'()'"));
+    let run = folder.run(line);
+    assert_eq!(run.stderr, "", "{command}");
+    let (flags, words) = grep.trim_end_matches(")'").split_once('(').unwrap();
+    let most =
+        flags.strip_prefix("-m").map_or(usize::MAX, |rest| rest.split(' ').next().unwrap().parse().unwrap());
+    let has = |row: &str, word| if flags.ends_with('^') { row.starts_with(word) } else { row.contains(word) };
+    let rows = run.stdout.lines().filter(|row| words.split('|').any(|word| has(row, word)));
+    rows.take(most).map(|row| format!("{row}\n")).collect()
+}
+
+/// Saves each block that starts with `// NAME` as that file, and runs the commands of each `console` block.
+fn assert_current(page: &str) -> String {
+    let (path, folder) = (format!("{}/{page}", env!("CARGO_MANIFEST_DIR")), Folder::new());
+    let shown = fs::read_to_string(&path).unwrap();
+    let refresh = |(index, part): (usize, &str)| match part.split_once('\n').filter(|_| index % 2 == 1) {
+        Some(("console", block)) => {
+            let commands = block.lines().filter_map(|line| line.strip_prefix("$ lanesim "));
+            let runs = commands.map(|command| format!("$ lanesim {command}\n{}", output(&folder, command)));
+            format!("console\n{}", runs.collect::<Vec<_>>().join("\n"))
+        }
+        Some((_, block)) => {
+            let name = block.lines().next().and_then(|line| line.strip_prefix("// "));
+            name.into_iter().for_each(|name| _ = folder.write(name, block));
+            part.to_owned()
+        }
+        None => part.to_owned(),
+    };
+    let current = shown.split("```").enumerate().map(refresh).collect::<Vec<_>>().join("```");
+    if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        fs::write(path, &current).unwrap();
+    } else {
+        let changed = current.lines().zip(shown.lines()).find(|(current, shown)| current != shown);
+        assert!(
+            current == shown,
+            "{changed:?}\nto update {page}: INSTA_UPDATE=always cargo test --test cli pages"
+        );
+    }
+    current
+}
+
+#[test]
+fn the_readme_shows_a_real_report() {
+    assert!(assert_current("README.md").contains("\nresult      right"));
+}
+
+/// The figures may change, but not what the text says of them.
+#[test]
+fn design_a_machine_shows_a_real_gain() {
+    let page = assert_current("docs/design-a-machine.md");
+    let rows = |label| page.lines().filter_map(move |line| line.strip_prefix(label)?.split(' ').next());
+    let cycles: Vec<u32> =
+        rows("cycles      ").map(|cycles| cycles.replace(',', "").parse().unwrap()).collect();
+    let [plain, lifted, slowed, native, padded, split] = cycles[..] else { panic!("{cycles:?}") };
+    assert!(lifted < plain && lifted < slowed && native == padded && padded < split, "{cycles:?}");
+    assert_eq!(Vec::from_iter(rows("result      ")), [&["right:"; 5][..], &["wrong:"]].concat());
+}
