@@ -16,3 +16,4 @@ mod pointers;
 mod reports;
 mod settings;
 mod subgroups;
+mod vendors;

@@ -34,6 +34,22 @@ fn the_target_file_loads_and_every_parameter_is_in_the_manual() {
 }
 
 #[test]
+fn the_instructions_of_the_manual_are_used_and_every_built_in_one_is_there() {
+    let page = include_str!("../../docs/instructions.md");
+    let folder = Folder::new();
+    folder.write("slider.ron", example(page, "ron"));
+    assert!(folder.run("inspect reduce --lowered --target slider.ron").stdout.contains("slide.u32("));
+    for name in lanesim_configs::built_in_names().filter(|&name| name != "generic") {
+        let description = lanesim_configs::built_in(name).unwrap();
+        let instructions = description.at_width(description.default_width).unwrap().instructions;
+        assert_eq!(
+            instructions.iter().map(|own| &own.name).find(|name| !page.contains(&format!("`{name}`"))),
+            None
+        );
+    }
+}
+
+#[test]
 fn the_launch_file_is_right() {
     let folder = Folder::new();
     folder.write("sum.ron", example(include_str!("../../docs/launch.md"), "ron"));

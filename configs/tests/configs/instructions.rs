@@ -54,6 +54,12 @@ fn the_lane_maps_of_a_version_1_file_keep_their_meaning() {
         (row.fuses, row.wait_states, row.pipe, row.provenance),
         (true, 2, Pipe::Float, Provenance::Measured)
     );
+    assert_eq!(row.forms[2].claimed_source(&vec![vec![]], 1), Some(6));
+    let [fold] = &target.folds[..] else { panic!("{:?}", target.folds) };
+    assert_eq!(
+        (fold.combine, fold.cluster, &fold.types[..], fold.steps.len()),
+        (Some(Combine::Add), 4, &[Type::U32][..], 3)
+    );
     assert_eq!(cost(target, "slide", &[("by", &[4])], Type::U64), [2, 3, 5]);
     assert_eq!(cost(target, "row", &[("mirror", &[])], Type::U64), [8, 5, 6]);
 }

@@ -132,7 +132,7 @@ impl Display for NativeCall {
         f.write_str(&self.name)?;
         self.immediates.iter().try_for_each(|(name, numbers)| match &numbers[..] {
             [] => write!(f, " {name}"),
-            [number] if name.ends_with("mask") => write!(f, " {name}:{number:#x}"),
+            [number] if name.ends_with("_mask") => write!(f, " {name}:{number:#x}"),
             [number] => write!(f, " {name}:{number}"),
             table => write!(f, " {name}:[{}]", Vec::from_iter(table.iter().map(u32::to_string)).join(",")),
         })
