@@ -1,16 +1,25 @@
 //! `lanesim kernels`.
 
 use crate::error::Result;
-use crate::kernel::built_in;
+use crate::kernel::built_in::{self, Family};
 use crate::text::table;
 
 pub(super) fn kernels(name: Option<&str>) -> Result<String> {
-    let Some(name) = name else {
-        let rows = built_in::ALL.iter().map(|kernel| [kernel.name.to_owned(), kernel.summary().to_owned()]);
-        return Ok(table("", rows) + "\nnext: lanesim run NAME runs one; lanesim kernels NAME prints it\n");
-    };
+    let Some(name) = name else { return library() };
     Ok(match name.strip_suffix(".ron") {
         Some(name) => built_in::find(name)?.launch.to_owned(),
         None => built_in::find(name.trim_end_matches(".lane"))?.source.to_owned(),
     })
+}
+
+fn library() -> Result<String> {
+    let mut rows = Vec::new();
+    for Family { name, summary, variants } in built_in::families() {
+        rows.push([name.to_owned(), summary.to_owned()]);
+        for variant in variants {
+            rows.push([format!("  {variant}"), format!("  {}", built_in::find(&variant)?.summary())]);
+        }
+    }
+    rows.extend(built_in::loners().map(|kernel| [kernel.name.to_owned(), kernel.summary().to_owned()]));
+    Ok(table("", rows) + "\nnext: lanesim run NAME runs one; lanesim kernels NAME prints it\n")
 }

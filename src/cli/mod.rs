@@ -39,7 +39,7 @@ enum Command {
     Inspect(Box<inspect::Inspect>),
     /// List the built-in kernels, or print one
     #[command(
-        after_help = "Examples:\n  lanesim kernels reduce > reduce.lane\n  lanesim kernels reduce.ron > reduce.ron"
+        after_help = "Examples:\n  lanesim kernels reduce/shuffle > shuffle.lane\n  lanesim kernels reduce/shuffle.ron > shuffle.ron"
     )]
     Kernels {
         /// A kernel's name, or NAME.ron for its launch file

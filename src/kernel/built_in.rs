@@ -1,10 +1,16 @@
 //! The kernels that are embedded in the binary, each with a launch that knows its answer.
+//!
+//! A family holds several ways to do one job, each named `FAMILY/VARIANT`. Where one kernel is
+//! wanted, a family's name stands for its first variant.
 
 use std::fmt;
+
+use lanesim_isa::Diagnostic;
 
 use super::Kernel;
 use crate::error::{Result, choose};
 
+/// `kernels/NAME.lane` and `kernels/NAME.ron`.
 #[derive(Clone, Copy)]
 pub(crate) struct BuiltIn {
     pub name: &'static str,
@@ -12,8 +18,16 @@ pub(crate) struct BuiltIn {
     pub launch: &'static str,
 }
 
+pub(crate) struct Family {
+    pub name: &'static str,
+    /// The job that all of its variants do.
+    pub summary: &'static str,
+    /// Their whole names, such as `reduce/shuffle`.
+    pub variants: Vec<String>,
+}
+
 macro_rules! embed {
-    ($($name:literal),*) => {
+    ($($name:literal),* $(,)?) => {
         &[$(BuiltIn {
             name: $name,
             source: include_str!(concat!("../../kernels/", $name, ".lane")),
@@ -22,15 +36,55 @@ macro_rules! embed {
     };
 }
 
-pub(crate) const ALL: &[BuiltIn] = embed!["collatz", "histogram", "reduce", "transpose"];
+#[rustfmt::skip]
+const ALL: &[BuiltIn] = embed![
+    "reduce/shuffle",
+    "transpose/tiled",
+    "collatz",
+    "histogram",
+];
+
+const FAMILIES: &[(&str, &str)] = &[("reduce", "the sum of an array"), ("transpose", "a matrix's transpose")];
+
+/// The variant that the others of a family are checked against, and not compared with.
+const REFERENCE: &str = "reference";
+
+pub(crate) fn family(name: &str) -> Option<Family> {
+    families().find(|family| family.name.eq_ignore_ascii_case(name))
+}
+
+pub(crate) fn families() -> impl Iterator<Item = Family> {
+    FAMILIES.iter().map(|&(name, summary)| {
+        let variants = members(name).filter(|member| !member.name.ends_with(REFERENCE));
+        Family { name, summary, variants: variants.map(|variant| variant.name.to_owned()).collect() }
+    })
+}
+
+/// The kernels that belong to no family.
+pub(crate) fn loners() -> impl Iterator<Item = BuiltIn> {
+    ALL.iter().copied().filter(|built_in| !built_in.name.contains('/'))
+}
+
+fn members(family: &str) -> impl Iterator<Item = BuiltIn> {
+    ALL.iter().copied().filter(move |built_in| built_in.name.split('/').next() == Some(family))
+}
 
 pub(crate) fn find(name: &str) -> Result<BuiltIn> {
-    choose("built-in kernel", name, ALL)
+    let (head, variant) = name.split_once('/').map_or((name, None), |(head, variant)| (head, Some(variant)));
+    let heads = families().map(|family| family.name).chain(loners().map(|loner| loner.name));
+    let head = choose("built-in kernel", head, &heads.collect::<Vec<_>>())?;
+    let members: Vec<BuiltIn> = members(head).collect();
+    match (variant, family(head)) {
+        (None, _) => Ok(members[0]),
+        (Some(_), Some(_)) => choose("variant", name, &members),
+        (Some(_), None) => Err(Diagnostic::invalid(format!("`{head}` has no variants"))),
+    }
 }
 
 impl BuiltIn {
     pub fn kernel(&self) -> Kernel {
-        Kernel::from_bytes(format!("{}.lane", self.name), self.source)
+        let variant = self.name.rsplit('/').next().unwrap_or(self.name);
+        Kernel::from_bytes(format!("{variant}.lane"), self.source)
     }
 
     /// The comment that its launch file starts with.

@@ -1,22 +1,26 @@
 //! The kernels and targets that are embedded in the binary.
 
+use std::collections::BTreeSet;
+
 use crate::folder::Folder;
 
 /// The first column of a listing.
 fn names(folder: &Folder, command: &str) -> Vec<String> {
     let listing = folder.run(command).stdout;
     let rows = listing.lines().take_while(|row| !row.is_empty()).filter(|row| !row.starts_with("name "));
-    rows.map(|row| row.split(' ').next().unwrap().to_owned()).collect()
+    rows.map(|row| row.split_whitespace().next().unwrap().to_owned()).collect()
 }
 
 #[test]
 fn every_kernel_in_the_repository_is_built_in() {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
-    let files = files.map(|file| file.unwrap().file_name().into_string().unwrap());
-    let mut kernels: Vec<String> =
-        files.filter_map(|name| Some(name.strip_suffix(".lane")?.to_owned())).collect();
-    kernels.sort();
-    assert_eq!(names(&Folder::new(), "kernels"), kernels);
+    let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels"));
+    let entries =
+        |folder: &std::path::Path| folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+    let paths = entries(root).flat_map(|path| entries(&path).chain([path]));
+    let name =
+        |path: std::path::PathBuf| path.strip_prefix(root).unwrap().with_extension("").display().to_string();
+    let kernels: BTreeSet<String> = paths.map(name).filter(|name| !name.ends_with("/reference")).collect();
+    assert_eq!(BTreeSet::from_iter(names(&Folder::new(), "kernels")), kernels);
 }
 
 #[test]
@@ -48,7 +52,7 @@ fn they_stay_right_at_other_sizes_and_widths() {
 fn what_is_printed_can_be_run_from_files() {
     let folder = Folder::new();
     folder
-        .write("reduce.lane", folder.run("kernels reduce").stdout)
+        .write("shuffle.lane", folder.run("kernels reduce").stdout)
         .write("sum.ron", folder.run("kernels reduce.ron").stdout);
     let targets = names(&folder, "targets");
     assert!(targets.len() >= 2);

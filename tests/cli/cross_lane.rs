@@ -98,7 +98,7 @@ fn unrolled_copies_share_a_row() {
     let squeezed = text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
         each >= 1.0
-            && squeezed.contains(&format!("reduce.lane:6 shuffle_down slide by:1 to 32 1,590 {each} ")),
+            && squeezed.contains(&format!("shuffle.lane:6 shuffle_down slide by:1 to 32 1,590 {each} ")),
         "{text}"
     );
     assert!(text.starts_with("reduce on wide48: 48 lanes, native (an estimate"), "{text}");

@@ -35,7 +35,7 @@ fn the_code_that_it_prints_runs_as_the_kernel_does() {
     let launch = folder.run("kernels reduce.ron").stdout.replace("BLOCK", "256").replace("100000", "999");
     let [portable, lowered] = ["--ir", "--lowered"].map(|view| {
         let code = folder.run(&format!("inspect reduce --lanes 8 {view}")).stdout;
-        folder.write("reduce.lane", &code).write("sum.ron", &launch);
+        folder.write("shuffle.lane", &code).write("sum.ron", &launch);
         assert_eq!(folder.result(0, "run sum.ron --lanes 8"), "right: total is as expected");
         code
     });

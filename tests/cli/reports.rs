@@ -124,7 +124,7 @@ fn a_hint_names_a_plain_cause_and_goes_with_it() {
         "const STEP: u32 = 8\nkernel gather(a: global u32[]) block(32) { a[global_id.x * STEP] += 1 }",
     );
     for (input, cure, hint) in [
-        ("transpose -D WIDTH=64", "-D PAD=1", "transpose.lane:22 takes 32 times the LDS passes"),
+        ("transpose -D WIDTH=64", "-D PAD=1", "tiled.lane:22 takes 32 times the LDS passes"),
         ("gather.lane --arg a=u32[256]", "-D STEP=1", "gather.lane:2 uses 12% of the sectors"),
         ("gather.lane --arg a=u32[256] -D STEP=1 --lanes 48", "--lanes 16", "a workgroup of 32 leaves 33%"),
         ("collatz -D COUNT=999", "--lanes 1", "lanes part at collatz.lane:"),

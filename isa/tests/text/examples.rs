@@ -18,7 +18,7 @@ fn scrambled(count: u32) -> Vec<u32> {
 fn reduce_is_right_at_every_width() {
     let input = scrambled(300);
     for (defines, block) in [(&[][..], 256), (&["BLOCK=100"], 100)] {
-        let kernel = example("reduce", defines);
+        let kernel = example("reduce/shuffle", defines);
         for width in 1..=128 {
             let args = [Arg::buffer(&input), Arg::zeros(4), Arg::scalar(300u32)];
             let outcome = Launch::linear(300u32.div_ceil(block), block, width, args).run(&kernel).unwrap();
@@ -36,7 +36,7 @@ fn transpose_handles_partial_tiles() {
         let shape = Shape::new([2, 3, 1], [32, 8, 1], lanes);
         let args =
             [Arg::buffer(&input), Arg::zeros(4 * input.len()), Arg::scalar(columns), Arg::scalar(rows)];
-        let outcome = Launch::new(shape, args).run(&example("transpose", &[pad])).unwrap();
+        let outcome = Launch::new(shape, args).run(&example("transpose/tiled", &[pad])).unwrap();
         assert_eq!(outcome.read::<f32>(1), expected, "{pad}");
     }
 }

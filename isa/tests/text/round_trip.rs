@@ -254,6 +254,6 @@ fn odd_names_and_every_kind_of_declaration() {
 
 #[test]
 fn a_listing_is_aligned_and_quotes_its_source() {
-    let kernels = compile("reduce.lane", &read("../kernels/reduce.lane"), &[]);
+    let kernels = compile("reduce.lane", &read("../kernels/reduce/shuffle.lane"), &[]);
     insta::assert_snapshot!(text::print(&kernels[0]));
 }
