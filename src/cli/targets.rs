@@ -29,7 +29,7 @@ next: lanesim run reduce --target NAME uses one; lanesim targets NAME prints it
 pub(super) struct Targets {
     /// A built-in target, or a target file
     name: Option<PathBuf>,
-    /// Print all its parameters and instructions, with where each came from
+    /// Print its parameters and instructions, with their provenance
     #[arg(long, requires = "name")]
     resolved: bool,
     /// The width to resolve it at
