@@ -23,18 +23,24 @@ impl Writer<'_> {
         readers: LaneMask,
     ) -> Option<Operand> {
         let permutes: Vec<&Instruction> = self.target.doing(Does::Gather).collect();
+        let by_lds = |writer: &mut Self| {
+            (writer.mode != Mode::WholeWave).then(|| writer.through_lds(ty, value, source))
+        };
+        // LDS would cost the kernel occupancy, so it is a rival only to three permutes or more.
+        let is_rival = permutes.iter().all(|permute| 2 * permute.reach < self.span);
         self.cheapest(
             ("gather", ty, shape(source), readers),
-            permutes.len() + 2,
+            permutes.len() + 1 + usize::from(is_rival),
             |writer, way| match permutes.get(way) {
                 Some(permute) if writer.is_within(permute.reach, source, readers) => {
                     Some(writer.permute(permute, ty, value, source))
                 }
                 Some(permute) => writer.permute_in_parts(permute, ty, value, source),
                 None if way == permutes.len() => writer.by_shfl(ty, value, source),
-                None => (writer.mode != Mode::WholeWave).then(|| writer.through_lds(ty, value, source)),
+                None => by_lds(writer),
             },
         )
+        .or_else(|| by_lds(self))
     }
 
     fn is_within(&self, reach: u32, source: &Formula, readers: LaneMask) -> bool {
@@ -73,7 +79,11 @@ impl Writer<'_> {
                 };
                 let near = writer.by_fixed_routes(&wish, Delivery::moving(ty, value, Operand::Undef), 2)?;
                 let read = writer.permute(permute, ty, near, &source);
-                let is_it = writer.write(&(source.clone() / reach).with(AluOp::Eq, from / reach));
+                let is_it = writer.write(&if lanes == 2 * reach && reach.is_power_of_two() {
+                    (source.clone() ^ writer.position()).with(AluOp::Ge, reach)
+                } else {
+                    (source.clone() / reach).with(AluOp::Eq, from / reach)
+                });
                 found = writer.combine(AluOp::Select.of(ty), &[is_it, read, found], None);
             }
             Some(found)

@@ -96,6 +96,22 @@ fn a_gfx9_scan_is_amds_own_with_two_wait_states_before_each_step() {
 }
 
 #[test]
+fn no_vendor_shuffles_through_lds_storage() {
+    let halves = "ds_bpermute, permlane64, ds_bpermute";
+    for (name, lanes, expected) in
+        [("rx7900xtx", 64, halves), ("arc-a770", 32, "mov_indirect"), ("arc-b580", 16, "mov_indirect")]
+    {
+        assert_eq!(steps(&target(name, lanes), "shuffle(x, x)"), expected);
+    }
+}
+
+#[test]
+fn intel_reduces_by_ever_narrower_regions() {
+    let expected = "region upper:8, region upper:4, region upper:2, region upper:1, region scalar:0";
+    assert_eq!(steps(&target("arc-a770", 16), "reduce_add(x)"), expected);
+}
+
+#[test]
 fn nvidia_reduces_by_redux_where_it_can_and_else_by_butterfly() {
     assert_eq!(steps(&target("h100", 32), "reduce_add(x)"), "redux add");
     assert_eq!(
