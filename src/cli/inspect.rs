@@ -3,17 +3,17 @@
 use clap::Args;
 use lanesim_frontend::{Constant, Module};
 use lanesim_isa::{Diagnostic, Field, Kernel, ParamKind, Space, Variable, text};
-use lanesim_lowering::{Collective, Lowered};
+use lanesim_lowering::lower;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::flags::KernelFlags;
+use super::lowered;
 use crate::data::number;
 use crate::error::Result;
 use crate::kernel::entry_name;
 use crate::kernel::slots::{Slots, example, field_kind};
 use crate::launch::run::usual_block;
-use crate::report::cross_lane::wrapped;
 use crate::report::{FORMAT, json_text};
 use crate::text::{
     BOLD, COLUMNS, axes, byte_size, fill, labelled, listed, printable, printable_lines, shell_word, styled,
@@ -83,7 +83,7 @@ impl Inspect {
     fn code(&self, launch: &Launch) -> Result<String> {
         let compiled = launch.compile()?;
         let listing = match self.lowered {
-            true => explained(&lanesim_lowering::lower(&compiled.kernel, &compiled.machine)?),
+            true => lowered::listing(lower(&compiled.kernel, &compiled.machine)?, &compiled.machine),
             false => text::print(&compiled.kernel),
         };
         Ok(printable_lines(&listing) + "\n")
@@ -109,19 +109,6 @@ impl Inspect {
         let lines = fill(["lanesim run"].into_iter().chain(words.iter().map(String::as_str)), COLUMNS - 8);
         section("to run it", format!("  {}\n", lines.join(" \\\n      "))).unwrap_or_default()
     }
-}
-
-/// The listing, with a comment that introduces each collective's sequence.
-fn explained(Lowered { kernel, collectives, .. }: &Lowered) -> String {
-    let comment = |Collective { operation, steps, .. }: &Collective| {
-        // A call of the target's own instruction speaks for itself.
-        let is_call = matches!(&steps[..], [step] if step.split(' ').next() == Some(operation));
-        let mut lines =
-            if is_call { Vec::new() } else { wrapped(steps, COLUMNS - 16 - operation.len().min(32)) };
-        lines.iter_mut().take(1).for_each(|first| *first = format!("{operation}: {first}"));
-        lines
-    };
-    text::print_explained(kernel, collectives.items().map(comment).collect())
 }
 
 /// The entry point that the launch names, or else all.

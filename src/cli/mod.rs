@@ -4,6 +4,7 @@ mod catalog;
 mod check;
 mod flags;
 mod inspect;
+mod lowered;
 mod progress;
 mod run;
 mod targets;

@@ -160,5 +160,24 @@ fn a_lowered_listing_introduces_each_sequence() {
         sequence.contains(" whole_wave") && sequence.contains("readlane.u32(") && !amd.contains("undef"),
         "{amd}"
     );
-    assert!(listing("h100").contains("// reduce_add: redux"));
+    let nvidia = listing("h100");
+    assert!(nvidia.contains("// reduce_add: redux add") && nvidia.contains("= redux.u32("), "{nvidia}");
+}
+
+#[test]
+fn a_lowered_listing_runs_as_its_kernel_does_on_every_vendor() {
+    let folder = Folder::new();
+    let sum = "reduce_max(x) + exclusive_add(x, cluster:8) + u32(ballot(x > 9)) + u32(all(x > 1)) + u32(match(x / 4))";
+    folder.write("k.lane", format!("kernel k(a: global u32[]) block(64) {{\n let x = a[local_index]\n if x % 5 != 0 {{ a[local_index] = {sum} }}\n}}"));
+    for target in ["h100", "gtx1080", "vega64", "rx7900xtx", "arc-a770", "generic"] {
+        folder
+            .write("lowered.lane", folder.run(&format!("inspect k.lane --lowered --target {target}")).stdout);
+        let [written, listed] = ["k.lane", "lowered.lane"].map(|file| {
+            result(Launch::open(folder.path(file)).unwrap().arg("a", "u32[64]:iota"), target, "a")
+        });
+        assert_eq!(written, listed, "{target}");
+    }
+    let listing = folder.run("inspect small.ptx --entry votes --lowered").stdout;
+    assert!(listing.contains(", members:"), "{listing}");
+    folder.write("votes.lane", listing).json(0, "run votes.lane --block 32 --arg 0=u32[1]");
 }
