@@ -30,6 +30,7 @@
 mod check;
 #[doc(hidden)]
 pub mod cli;
+mod compare;
 mod data;
 mod error;
 mod files;

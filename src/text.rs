@@ -145,7 +145,7 @@ pub(crate) fn axes(sizes: [u32; 3], separator: &str) -> String {
 
 /// `word` as a shell would need it typed.
 pub(crate) fn shell_word(word: &str) -> String {
-    match word.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@".contains(c)) {
+    match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=.,:/@".contains(c)) {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }

@@ -47,19 +47,26 @@ const MAX_OPERATORS: usize = 256;
 /// Numbers and names, with Rust's operators, `~`, `a ? b : c`, brackets and a few functions.
 ///
 /// Division is exact, so a caller that needs a whole number can refuse what would have been cut.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Expression {
     text: String,
     root: Node,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Node {
     Number(f64),
     /// By its position among the names.
     Name(usize),
     Apply(Apply, Box<[Node; 2]>),
     Choice(Box<[Node; 3]>),
+}
+
+/// Only the text, since the tree holds addresses, which differ from run to run.
+impl std::fmt::Debug for Expression {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.text.fmt(f)
+    }
 }
 
 impl PartialEq for Expression {

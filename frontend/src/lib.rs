@@ -12,6 +12,6 @@ mod ptx;
 mod spirv;
 mod wgsl;
 
-pub use compile::CROSS_LANE_HEADER;
+pub use compile::{CROSS_LANE_HEADER, Compilations};
 pub use load::load;
 pub use module::{Constant, Entry, Module, Options};

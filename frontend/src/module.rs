@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use lanesim_isa::{Callable, Diagnostic, Kernel, Language, Type};
 
+use crate::Compilations;
+
 /// The user's choices that decide what code a file stands for.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -21,6 +23,8 @@ pub struct Options {
     pub compiler_flags: Vec<String>,
     /// The targets' own instructions, which `.lane` and OpenCL C may call by name.
     pub natives: Callable,
+    /// Where to keep what a compiler makes, so that it runs once for each source and set of macros.
+    pub compilations: Option<Compilations>,
 }
 
 /// A parsed file.

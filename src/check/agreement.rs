@@ -9,7 +9,7 @@ use crate::report::describe;
 
 /// The first way in which a buffer differs from the reference launch's.
 #[derive(Clone, Debug)]
-pub(super) struct Difference {
+pub(crate) struct Difference {
     pub slot: String,
     /// The first element that differs, unless the sizes do.
     pub first: Option<usize>,
@@ -33,7 +33,7 @@ fn typical_size(array: &Array) -> f64 {
     if sizes.is_empty() { 0.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }
 
-pub(super) fn compare(
+pub(crate) fn compare(
     slot: String,
     actual: &Array,
     reference: &Array,

@@ -1,6 +1,6 @@
 //! `check`: one launch at several widths, with its findings merged and its outputs compared.
 
-mod agreement;
+pub(crate) mod agreement;
 mod options;
 mod report;
 mod sarif;

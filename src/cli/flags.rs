@@ -23,18 +23,8 @@ pub(super) struct KernelFlags {
     /// Set a specialization constant; VALUE may be `lanes`
     #[arg(long, value_name = "ID=VALUE", value_parser = pair, help_heading = "Kernel")]
     spec: Vec<Pair>,
-    /// Whose rules the kernel keeps, such as sycl
-    #[arg(long, value_name = "NAME", help_heading = "Kernel")]
-    language: Option<String>,
-    /// Look for #include files here too
-    #[arg(short = 'I', value_name = "DIR", help_heading = "Kernel")]
-    include: Vec<PathBuf>,
-    /// The glslc, clang or nvcc to use
-    #[arg(long, value_name = "PATH", help_heading = "Kernel")]
-    compiler: Option<PathBuf>,
-    /// Give the compiler a flag, such as -O0
-    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Kernel")]
-    compiler_flag: Vec<String>,
+    #[command(flatten)]
+    tools: CompilerFlags,
     /// h100 unless it lacks the width, then generic
     #[arg(long, value_name = "NAME|FILE", help_heading = "Machine")]
     target: Option<PathBuf>,
@@ -47,6 +37,23 @@ pub(super) struct KernelFlags {
     /// Change a target parameter, as in lds.banks=64
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair, help_heading = "Machine")]
     set: Vec<Pair>,
+}
+
+/// How a source file becomes a kernel.
+#[derive(Args)]
+pub(super) struct CompilerFlags {
+    /// Whose rules the kernel keeps, such as sycl
+    #[arg(long, value_name = "NAME", help_heading = "Kernel")]
+    language: Option<String>,
+    /// Look for #include files here too
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Kernel")]
+    include: Vec<PathBuf>,
+    /// The glslc, clang or nvcc to use
+    #[arg(long, value_name = "PATH", help_heading = "Kernel")]
+    compiler: Option<PathBuf>,
+    /// Give the compiler a flag, such as -O0
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true, help_heading = "Kernel")]
+    compiler_flag: Vec<String>,
 }
 
 /// What a kernel is run on.
@@ -64,7 +71,7 @@ pub(super) struct LaunchFlags {
     arg: Vec<Pair>,
     /// Save a buffer as a .npy file
     #[arg(long, value_name = "SLOT=FILE", value_parser = pair)]
-    out: Vec<Pair>,
+    pub out: Vec<Pair>,
     /// Dynamic LDS for each workgroup
     #[arg(long, value_name = "N")]
     shared_bytes: Option<String>,
@@ -73,7 +80,7 @@ pub(super) struct LaunchFlags {
     registers: Option<u32>,
     /// Forward progress: fair, lobe (default), obe, unfair
     #[arg(long, value_name = "MODEL")]
-    progress: Option<String>,
+    pub progress: Option<String>,
     /// How many workgroups run at once
     #[arg(long, value_name = "N")]
     resident: Option<u32>,
@@ -82,7 +89,7 @@ pub(super) struct LaunchFlags {
     budget: Option<u64>,
     /// Host threads [default: all]
     #[arg(long, value_name = "N")]
-    threads: Option<usize>,
+    pub threads: Option<usize>,
 }
 
 /// Calls the `Launch` method for each flag that was given.
@@ -94,17 +101,13 @@ macro_rules! apply {
 
 impl KernelFlags {
     pub fn launch(&self) -> Result<Launch> {
-        let mut launch = Launch::find(&self.input)?;
+        let mut launch = self.tools.apply(Launch::find(&self.input)?);
         let target = self.target.as_ref().map(|name| Target::find(name, Path::new(""))).transpose()?;
         let one_width = self.lanes.as_ref().and_then(|lanes| lanes.parse::<u32>().ok());
         apply! { launch:
             entry name in self.entry => (name);
             define (name, value) in self.define => (name, value);
             spec (id, value) in self.spec => (id, value);
-            language name in self.language => (name);
-            include folder in self.include => (folder);
-            compiler program in self.compiler => (program);
-            compiler_flag flag in self.compiler_flag => (flag);
             target target in target => (target.clone());
             lanes &lanes in one_width => (lanes);
             widths widths in self.lanes.as_ref().filter(|_| one_width.is_none()) => (widths);
@@ -122,16 +125,28 @@ impl KernelFlags {
             .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| (flag, format!("{key}={value}"))));
         let singles = [
             ("", Some(self.input.display().to_string())),
-            ("--language", self.language.clone()),
-            ("--compiler", self.compiler.as_ref().map(|program| program.display().to_string())),
+            ("--language", self.tools.language.clone()),
+            ("--compiler", self.tools.compiler.as_ref().map(|program| program.display().to_string())),
             ("--target", self.target.as_ref().map(|target| target.display().to_string())),
             ("--lanes", self.lanes.clone()),
             ("--subgroup", self.subgroup.clone()),
         ];
-        let includes = self.include.iter().map(|folder| ("-I", folder.display().to_string()));
-        let flags = self.compiler_flag.iter().map(|flag| ("--compiler-flag", flag.clone()));
+        let includes = self.tools.include.iter().map(|folder| ("-I", folder.display().to_string()));
+        let flags = self.tools.compiler_flag.iter().map(|flag| ("--compiler-flag", flag.clone()));
         let singles = singles.into_iter().filter_map(|(flag, value)| Some((flag, value?)));
         singles.chain(pairs).chain(includes).chain(flags).collect()
+    }
+}
+
+impl CompilerFlags {
+    pub fn apply(&self, mut launch: Launch) -> Launch {
+        apply! { launch:
+            language name in self.language => (name);
+            include folder in self.include => (folder);
+            compiler program in self.compiler => (program);
+            compiler_flag flag in self.compiler_flag => (flag);
+        }
+        launch
     }
 }
 
@@ -153,7 +168,7 @@ impl LaunchFlags {
     }
 }
 
-fn pair(text: &str) -> Result<Pair, &'static str> {
+pub(super) fn pair(text: &str) -> Result<Pair, &'static str> {
     let halves = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
     halves
         .map(|(key, value)| (key.trim().to_owned(), value.to_owned()))
@@ -161,7 +176,7 @@ fn pair(text: &str) -> Result<Pair, &'static str> {
 }
 
 /// As for a C compiler, a name alone is defined as 1.
-fn definition(text: &str) -> Result<Pair, &'static str> {
+pub(super) fn definition(text: &str) -> Result<Pair, &'static str> {
     if text.contains('=') { pair(text) } else { pair(&format!("{text}=1")) }
 }
 

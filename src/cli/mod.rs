@@ -2,6 +2,7 @@
 
 mod catalog;
 mod check;
+mod compare;
 mod flags;
 mod inspect;
 mod lowered;
@@ -35,6 +36,9 @@ enum Command {
     /// Find the rules that a kernel breaks, at one width or at many
     #[command(after_help = check::EXAMPLES)]
     Check(Box<check::Check>),
+    /// Rank kernels across targets, widths and constants
+    #[command(visible_alias = "sweep", after_help = compare::EXAMPLES)]
+    Compare(Box<compare::Compare>),
     /// List a file's kernels and what each takes, or print their code
     #[command(after_help = inspect::EXAMPLES)]
     Inspect(Box<inspect::Inspect>),
@@ -82,6 +86,7 @@ impl Command {
         let text = match self {
             Command::Run(run) => return run.execute(),
             Command::Check(check) => return check.execute(),
+            Command::Compare(compare) => return compare.execute(),
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
             Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),

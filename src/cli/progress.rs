@@ -10,10 +10,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_millis(500);
 const REFRESH: Duration = Duration::from_millis(100);
-const TEMPLATE: &str = "{elapsed:>4} [{wide_bar}] {human_pos} of {human_len} workgroups";
+const TEMPLATE: &str = "{elapsed:>4} [{wide_bar}] {human_pos} of {human_len} {msg}";
 
 /// Runs `work`, which reports how many workgroups have finished, and of how many.
 pub(super) fn watching<T>(work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+    counting("workgroups", work)
+}
+
+/// As [`watching`], for other `things`.
+pub(super) fn counting<T>(things: &'static str, work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
     if !io::stderr().is_terminal() {
         return work(&|_, _| {});
     }
@@ -28,6 +33,7 @@ pub(super) fn watching<T>(work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) ->
             }
             let style = ProgressStyle::with_template(TEMPLATE).expect("the template is valid");
             let bar = ProgressBar::new(0).with_style(style.progress_chars("=> ")).with_elapsed(PATIENCE);
+            bar.set_message(things);
             while still_running(REFRESH) {
                 if let total @ 1.. = total.load(Relaxed) {
                     bar.update(|state| {

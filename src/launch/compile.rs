@@ -85,7 +85,7 @@ impl Launch {
     }
 
     /// The subgroup size, unless the kernel turns out to need another.
-    fn likely_size(&self) -> Result<u32> {
+    pub(super) fn likely_size(&self) -> Result<u32> {
         let demands = self.demands()?;
         let target = self.description(demands)?;
         Ok(demands.policy(&target).size(self.lanes.unwrap_or(target.default_width)))
@@ -102,6 +102,10 @@ impl Launch {
         Ok(machine)
     }
 
+    pub(super) fn has_macros(&self) -> bool {
+        !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension))
+    }
+
     fn module_at(&self, lanes: u32) -> Result<Box<dyn Module>> {
         let load = |options: &Options| lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, options);
         let language = self.language.as_ref().map(|name| {
@@ -115,9 +119,9 @@ impl Launch {
             compiler: self.compiler.clone(),
             compiler_flags: self.compiler_flags.clone(),
             natives: Target::callable(self.target.as_ref()),
+            compilations: self.compilations.clone(),
         };
-        let has_macros =
-            !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension));
+        let has_macros = self.has_macros();
         let declared =
             if has_macros || self.defines.is_empty() { Vec::new() } else { load(&options)?.constants() };
         for (name, value) in &self.defines {
@@ -156,7 +160,7 @@ impl Launch {
         self.specs.iter().map(evaluated).collect()
     }
 
-    fn constants(&self, declared: &[Constant], lanes: u32) -> Constants {
+    pub(super) fn constants(&self, declared: &[Constant], lanes: u32) -> Constants {
         let values =
             declared.iter().map(|constant| (constant.name.clone(), constant.ty.real(constant.value)));
         let mut constants = Constants(values.chain([("lanes".to_owned(), lanes.into())]).collect());
@@ -229,7 +233,7 @@ impl Launch {
             .map(|spelt| spelt.text.as_str())
     }
 
-    fn expressions(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn expressions(&self) -> impl Iterator<Item = &str> {
         let expected = self.expectations.buffers.iter().flat_map(|(_, expected)| expected.expressions());
         self.size_expressions().chain(self.input_expressions()).chain(expected)
     }

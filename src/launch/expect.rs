@@ -15,7 +15,7 @@ use crate::text::{counted, listed};
 use crate::{Array, Verdict, files};
 
 /// The longest chain of launches that each expect the next one's output.
-const MAX_CHAIN: usize = 8;
+pub(super) const MAX_CHAIN: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Expectations {

@@ -1,6 +1,17 @@
-//! What `compare` varies in a launch.
+//! What `compare` varies in a launch, and what it needs to know of one.
 
-use super::Spelt;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lanesim_frontend::Constant;
+
+use super::compile::Compiled;
+use super::expect::{Expected, MAX_CHAIN};
+use super::{Launch, Spelt, file};
+use crate::data::number::{self, mentions};
+use crate::error::Result;
+use crate::{Target, files};
 
 /// A setting that takes several values.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,10 +25,165 @@ pub(crate) enum Axis {
     Spec(String),
 }
 
+impl fmt::Display for Axis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Axis::Target => f.write_str("target"),
+            Axis::Lanes => f.write_str("lanes"),
+            Axis::Subgroup => f.write_str("subgroup"),
+            Axis::Progress => f.write_str("progress"),
+            Axis::Spec(id) if id.parse::<u32>().is_ok() => write!(f, "spec{id}"),
+            Axis::Set(name) | Axis::Define(name) | Axis::Spec(name) => f.write_str(name),
+        }
+    }
+}
+
 /// The lists of a launch file's `compare` section, or of the flags.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sweep {
     pub axes: Vec<(Axis, Vec<Spelt>)>,
     /// The axes, beside the target, along which rows are not ranked against each other.
     pub group: Vec<String>,
+}
+
+impl Sweep {
+    pub fn values(&self, axis: &Axis) -> Option<&[Spelt]> {
+        let found = self.axes.iter().find(|(known, values)| known == axis && !values.is_empty());
+        found.map(|(_, values)| &values[..])
+    }
+}
+
+pub(crate) enum Ingredient {
+    Text(String),
+    Bytes(Arc<Vec<u8>>),
+    /// What a file holds.
+    File(PathBuf),
+}
+
+impl Launch {
+    pub(crate) fn own_target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    /// Whether its file gives `axis` a single value.
+    pub(crate) fn fixes(&self, axis: &Axis) -> bool {
+        match axis {
+            Axis::Target => self.target.is_some(),
+            Axis::Lanes => self.lanes.is_some(),
+            Axis::Subgroup => self.subgroup.is_some(),
+            Axis::Progress => self.progress.is_some(),
+            Axis::Set(key) => self.sets.iter().any(|(own, _)| own.text == *key),
+            Axis::Define(_) | Axis::Spec(_) => false,
+        }
+    }
+
+    /// Whether `axis` means anything to it. One that cannot be loaded is left to say so itself.
+    pub(crate) fn takes(&self, axis: &Axis) -> bool {
+        let declares = |matches: &dyn Fn(&Constant) -> bool| {
+            let module = Launch { defines: Vec::new(), ..self.clone() }.module();
+            module.map_or(true, |module| module.constants().iter().any(matches))
+        };
+        match axis {
+            Axis::Define(name) => {
+                self.has_macros()
+                    || self.defines.iter().any(|(own, _)| own.text == *name)
+                    || self.expressions().any(|text| mentions(text, name))
+                    || declares(&|constant| constant.name == *name)
+            }
+            Axis::Spec(id) => declares(&|constant| {
+                constant.spec_id.is_some_and(|own| constant.name == *id || id.parse() == Ok(own))
+            }),
+            _ => true,
+        }
+    }
+
+    /// Whether the constant decides what is computed, and not only how: an input or an expected
+    /// output depends on it. A zeroed array may be scratch space, and so does not count.
+    pub(crate) fn job_depends_on(&self, name: &str) -> bool {
+        let is_scratch = |text: &&str| text.ends_with(']') || text.ends_with("zero");
+        let inputs = self.args.iter().filter_map(|(_, value)| value.spelt()).map(|value| value.text.trim());
+        let expected = self.expectations.buffers.iter().flat_map(|(_, expected)| expected.expressions());
+        let texts: Vec<&str> = inputs.filter(|text| !is_scratch(text)).chain(expected).collect();
+        let mut names = vec![name];
+        for (derived, value) in &self.defines {
+            if names.iter().any(|name| mentions(&value.text, name)) {
+                names.push(&derived.text);
+            }
+        }
+        texts.iter().any(|text| names.iter().any(|name| mentions(text, name)))
+    }
+
+    /// The first of its conditions that does not hold.
+    pub(crate) fn unmet_condition(&self) -> Result<Option<&Spelt>> {
+        if self.conditions.is_empty() {
+            return Ok(None);
+        }
+        // A combination that a condition rules out may well not compile.
+        let (constants, lanes, failure) = match self.compile() {
+            Ok(Compiled { constants, machine, .. }) => (constants, Some(machine.lanes), None),
+            Err(failure) => {
+                let declared = self.module().map(|module| module.constants()).unwrap_or_default();
+                (self.constants(&declared, self.likely_size()?), self.lanes, Some(failure))
+            }
+        };
+        let mut names = constants.names();
+        names.extend(lanes.map(|lanes| ("machine_lanes", lanes.into())));
+        for condition in &self.conditions {
+            match number::real(&condition.text, &names) {
+                Ok(0.0) => return Ok(Some(condition)),
+                Ok(_) => {}
+                Err(error) => return Err(failure.unwrap_or_else(|| condition.blame("condition", error))),
+            }
+        }
+        failure.map_or(Ok(None), Err)
+    }
+
+    pub(crate) fn expects_outputs(&self) -> bool {
+        !self.expectations.buffers.is_empty()
+    }
+
+    /// All that decides its report, but for the target and lanesim itself.
+    pub(crate) fn ingredients(&self) -> Vec<Ingredient> {
+        let mut all = Vec::new();
+        self.add_ingredients(&mut all, MAX_CHAIN);
+        all
+    }
+
+    fn add_ingredients(&self, all: &mut Vec<Ingredient>, depth: usize) {
+        all.push(Ingredient::Text(format!("{:?}", Launch { target: None, ..self.clone() })));
+        all.push(Ingredient::Bytes(self.kernel.bytes.clone()));
+        // Only the compiler's output shows a change in a header, or in the compiler.
+        if let Some(module) = self.has_macros().then(|| self.module().ok()).flatten() {
+            let entries =
+                self.entry_index(&*module).map_or(0..module.entries().len(), |index| index..index + 1);
+            let kernels = entries.filter_map(|index| module.kernel(index).ok());
+            all.extend(kernels.map(|kernel| Ingredient::Text(lanesim_isa::text::print(&kernel))));
+        }
+        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).map(Spelt::path);
+        all.extend(arrays.filter(|path| files::has_extension(path, "npy")).map(Ingredient::File));
+        for (_, expected) in &self.expectations.buffers {
+            match expected {
+                Expected::File(path) => all.push(Ingredient::File(path.path())),
+                Expected::SameAs(path) if depth > 0 => {
+                    if let Ok(other) = file::read(&path.path()) {
+                        all.push(Ingredient::Text(format!("{:?}", other.target)));
+                        other.add_ingredients(all, depth - 1);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// For a run that is one of many: it takes one thread, saves no buffer, and shares
+    /// what a compiler made with its clones.
+    pub(crate) fn into_point(self) -> Self {
+        Self {
+            compilations: Some(Default::default()),
+            threads: 1,
+            outs: Vec::new(),
+            sweep: Sweep::default(),
+            ..self
+        }
+    }
 }

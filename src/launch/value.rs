@@ -14,10 +14,16 @@ use crate::{Array, Element, files};
 const FORMS: &str = "a value is FILE.npy, u32:7, f32[4096]:random or local:BYTES";
 
 /// A launch file.
-#[derive(Debug)]
 pub(crate) struct Origin {
     pub path: PathBuf,
     pub text: String,
+}
+
+/// Without the text, so that a comment or a longer list changes no fingerprint of a sweep.
+impl std::fmt::Debug for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path.fmt(f)
+    }
 }
 
 impl Origin {

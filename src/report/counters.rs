@@ -85,17 +85,17 @@ impl Counters {
 }
 
 impl LdsTraffic {
-    pub(super) fn passes(&self) -> u64 {
+    pub(crate) fn passes(&self) -> u64 {
         self.load_passes + self.store_passes
     }
 
-    pub(super) fn conflicts(&self) -> u64 {
+    pub(crate) fn conflicts(&self) -> u64 {
         self.load_conflicts + self.store_conflicts
     }
 }
 
 impl GlobalTraffic {
-    pub(super) fn sectors(&self) -> u64 {
+    pub(crate) fn sectors(&self) -> u64 {
         self.load_sectors + self.store_sectors
     }
 

@@ -14,6 +14,7 @@ pub use counters::{Counters, Divergence, GlobalTraffic, LdsTraffic};
 
 pub(crate) use json::{FORMAT, judgement_json, merged, to_text as json_text};
 use lanesim_configs::Target as Machine;
+use lanesim_isa::Diagnostic;
 use lanesim_isa::semantics::Shape;
 use lanesim_lowering::Collectives;
 use lanesim_sim_core::{End, Outcome, Timing};
@@ -100,7 +101,16 @@ impl Report {
         Scene { slots: &self.slots, sources: &self.sources, shape: self.shape, buffers: &self.buffers }
     }
 
-    fn microseconds(&self, timing: &Timing) -> f64 {
+    /// Its first finding, or else why it did not finish.
+    pub(crate) fn trouble(&self) -> Option<Diagnostic> {
+        let brief = |Finding { message, file, line, .. }| {
+            line.into_iter().fold(Diagnostic::invalid(message), |brief, line| brief.at_line(&file, line))
+        };
+        let finding = self.outcome.findings.first().map(|finding| brief(self.scene().finding(finding)));
+        finding.or_else(|| self.scene().early_end(&self.outcome.end, self.budget))
+    }
+
+    pub(crate) fn microseconds(&self, timing: &Timing) -> f64 {
         timing.cycles as f64 / f64::from(self.machine.clock_mhz)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each language has a recipe that turns a [`Job`] into SPIR-V or PTX, for those importers.
 
+mod compilations;
 mod cuda;
 mod glsl;
 mod job;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use lanesim_isa::{Diagnostic, Kernel};
 
 use crate::{Constant, Entry, Module, Options, ptx, spirv};
+pub use compilations::Compilations;
 use job::Job;
 pub use opencl::CROSS_LANE_HEADER;
 
@@ -26,6 +28,7 @@ pub enum Recipe {
     Cuda,
 }
 
+#[derive(Clone)]
 enum Output {
     Spirv(Vec<u8>),
     Ptx(Vec<u8>),
@@ -43,11 +46,12 @@ struct Compiled {
 /// Compiles `bytes`, the content of `path`, and parses the result.
 pub fn parse(recipe: Recipe, path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>> {
     let job = Job::new(path, bytes, options)?;
-    let output = match recipe {
+    let compile = || match recipe {
         Recipe::Glsl => glsl::compile(&job),
         Recipe::OpenCl => opencl::compile(&job),
         Recipe::Cuda => cuda::compile(&job),
     };
+    let output = options.compilations.as_ref().map_or_else(compile, |kept| kept.get(path, options, compile));
     let path = path.to_string_lossy().into_owned();
     let module = match output? {
         Output::Spirv(words) => spirv::parse(&path, &words, options)?,

@@ -1,0 +1,105 @@
+//! The comparison as JSON, CSV and Markdown.
+
+use serde_json::{Value, json};
+
+use super::ranking::{Comparison, Entry, Mark};
+use super::table::{FIRST_WORDS, HEADER, cells};
+use crate::report::{FORMAT, json_text, merged};
+use crate::text::printable;
+
+/// The columns of a CSV file that follow the axes, by their keys in JSON.
+const FIGURES: [&str; 15] = [
+    "status",
+    "cycles",
+    "launch_cycles",
+    "microseconds",
+    "ratio",
+    "mark",
+    "simt_efficiency",
+    "warp_instructions",
+    "lds_bytes",
+    "lds_passes",
+    "lds_conflicts",
+    "global_sectors",
+    "bound",
+    "validation",
+    "reason",
+];
+
+impl Comparison {
+    /// `more` holds keys to add.
+    pub fn json(&self, more: Value) -> String {
+        let rows = Value::from_iter(self.entries.iter().map(entry_json));
+        let rest = json!({ "margin_percent": self.margin, "rows": rows });
+        json_text(&merged([json!({ "format": FORMAT }), json!(self.outline), rest, more]))
+    }
+
+    pub fn csv(&self) -> String {
+        let axes = self.axes();
+        let header = ["kernel", "target"].into_iter().chain(axes.iter().map(String::as_str)).chain(FIGURES);
+        let record = |entry: &Entry| {
+            let (row, json) = (&entry.row, entry_json(entry));
+            let figure = |key| match json.get(key).unwrap_or(&json["costs"][key]) {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                number => number.to_string(),
+            };
+            let names = [row.subject.kernel.clone(), row.subject.target.clone()];
+            let values = axes.iter().map(|axis| row.value(axis).unwrap_or_default());
+            names.into_iter().chain(values).chain(FIGURES.map(figure)).collect()
+        };
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for record in
+            [header.map(String::from).collect::<Vec<_>>()].into_iter().chain(self.entries.iter().map(record))
+        {
+            writer.write_record(record.iter().map(|cell| inert(cell))).expect("all records have one length");
+        }
+        String::from_utf8_lossy(&writer.into_inner().expect("a vector takes any write")).into_owned()
+    }
+
+    /// One table, in which each section starts with a row for its heading.
+    pub fn markdown(&self) -> String {
+        let sections = self.sections();
+        let mut axes = self.axes();
+        axes.retain(|axis| sections.iter().any(|section| section.axes.contains(axis)));
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let names = ["variant"].into_iter().chain(axes.iter().map(String::as_str)).chain(HEADER);
+        let columns = 1 + axes.len() + HEADER.len();
+        let rule =
+            |column| if (1..=axes.len() + FIRST_WORDS).contains(&column) { "---:" } else { "---" }.to_owned();
+        let mut text = line(names.map(escaped).collect()) + &line((0..columns).map(rule).collect());
+        for section in &sections {
+            let validation = section.validation().map(|text| format!(" ({})", escaped(&text)));
+            let mut heading = vec![String::new(); columns];
+            heading[0] = format!("**{}**{}", escaped(&section.heading), validation.unwrap_or_default());
+            text += &line(heading);
+            for entry in &section.entries {
+                let mut figures = cells(entry).unwrap_or_default();
+                if let Some(remark) = entry.remark() {
+                    figures[HEADER.len() - 1] = remark;
+                }
+                let values = axes.iter().map(|axis| entry.row.value(axis).unwrap_or_default());
+                let cells = [entry.name.clone()].into_iter().chain(values).chain(figures);
+                text += &line(cells.map(|cell| escaped(cell.trim())).collect());
+            }
+        }
+        self.notes().iter().fold(text, |text, note| format!("{text}\n{}\n", escaped(note)))
+    }
+}
+
+fn entry_json(Entry { row, ratio, mark, .. }: &Entry) -> Value {
+    let mark = mark.map(|mark| if mark == Mark::Best { "best" } else { "close" });
+    merged([json!(row), json!({ "ratio": ratio, "mark": mark })])
+}
+
+/// `cell` in a form that no spreadsheet takes for a formula.
+fn inert(cell: &str) -> String {
+    let is_formula =
+        cell.trim_start().starts_with(['=', '+', '-', '@']) && !cell.parse().is_ok_and(f64::is_finite);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(cell))
+}
+
+fn escaped(text: &str) -> String {
+    let escape = |c: char| "\\`*_[]<>|~&".contains(c).then_some('\\').into_iter().chain([c]);
+    printable(text).chars().flat_map(escape).collect()
+}

@@ -1,0 +1,65 @@
+//! The lists that an axis takes, such as `8,16,32` and `1..4`.
+
+use std::collections::HashSet;
+
+use lanesim_configs::{Subgroup, built_in_names};
+use lanesim_isa::{Diagnostic, MAX_LANES};
+use lanesim_sim_core::Progress;
+use strum::VariantArray;
+
+use super::plan::MAX_POINTS;
+use crate::data::number::split_list;
+use crate::error::{Result, choose};
+use crate::launch::Spelt;
+use crate::launch::sweep::Axis;
+
+/// Each value that `lists` name, once, and spelt as the tables spell it.
+pub(super) fn expand(axis: &Axis, lists: &[Spelt]) -> Result<Vec<Spelt>> {
+    let (mut values, mut seen) = (Vec::new(), HashSet::new());
+    for list in lists {
+        for item in split_list(&list.text) {
+            let texts = item_values(axis, item).map_err(|error| list.locate(error))?;
+            let fresh = texts.into_iter().filter(|text| seen.insert(text.clone()));
+            values.extend(fresh.map(|text| list.child(text)));
+        }
+    }
+    Ok(values)
+}
+
+fn item_values(axis: &Axis, item: &str) -> Result<Vec<String>> {
+    let all = item.eq_ignore_ascii_case("all");
+    match axis {
+        Axis::Target if all => Ok(built_in_names().map(String::from).collect()),
+        Axis::Target => Ok(vec![item.to_owned()]),
+        Axis::Lanes if all => Ok((1..=MAX_LANES).map(|lanes| lanes.to_string()).collect()),
+        Axis::Lanes => range(item)?.iter().map(|text| width(text)).collect(),
+        Axis::Subgroup => Ok(vec![item.parse::<Subgroup>()?.to_string()]),
+        Axis::Progress if all => Ok(Progress::VARIANTS.iter().map(Progress::to_string).collect()),
+        Axis::Progress => Ok(vec![choose("progress model", item, Progress::VARIANTS)?.to_string()]),
+        Axis::Set(_) | Axis::Define(_) | Axis::Spec(_) => range(item),
+    }
+}
+
+fn width(text: &str) -> Result<String> {
+    match text.parse() {
+        Ok(lanes @ 1..=MAX_LANES) => Ok(lanes.to_string()),
+        _ => Err(Diagnostic::invalid(format!("`{text}` is not a width from 1 to {MAX_LANES}"))
+            .help("write --lanes 8,16,32, --lanes 4..12 or --lanes all")),
+    }
+}
+
+/// The integers of `A..B` with both ends, or else `item` itself.
+fn range(item: &str) -> Result<Vec<String>> {
+    let ends = item.split_once("..").map(|(first, last)| [first, last.trim_start_matches('=')]);
+    match ends.map(|ends| ends.map(|end| end.trim().parse::<i64>())) {
+        Some([Ok(first), Ok(last)]) if first > last => {
+            Err(Diagnostic::invalid(format!("the range `{item}` is empty"))
+                .help(format!("write {last}..{first}")))
+        }
+        Some([Ok(first), Ok(last)]) if last.abs_diff(first) >= MAX_POINTS as u64 => {
+            Err(Diagnostic::invalid(format!("the range `{item}` is too long")).help("list the values to try"))
+        }
+        Some([Ok(first), Ok(last)]) => Ok((first..=last).map(|value| value.to_string()).collect()),
+        _ => Ok(vec![item.to_owned()]),
+    }
+}
