@@ -72,12 +72,12 @@ impl Launch {
     /// The launches to make, the likeliest to be right first.
     fn variants(
         &self,
-        Compiled { kernel, machine, .. }: &Compiled,
+        Compiled { kernel, later, machine, .. }: &Compiled,
         listed: Option<Option<BTreeSet<u32>>>,
     ) -> Result<Vec<Variant>> {
         let suits = |&lanes: &u32| {
             self.offers(lanes)
-                && allows(kernel, machine.subgroup.size(lanes))
+                && later.iter().chain([kernel]).all(|kernel| allows(kernel, machine.subgroup.size(lanes)))
                 && machine.subgroup.check(lanes).is_ok()
         };
         let mut widths = match listed {
@@ -116,9 +116,11 @@ impl Tally {
     fn add(&mut self, variant: Variant, checked: Checked) -> Result<()> {
         let scene = checked.scene();
         let mut rules = Vec::new();
-        for raw in &checked.findings {
+        for (part, raw) in
+            checked.parts().iter().flat_map(|part| part.findings.iter().map(move |raw| (part, raw)))
+        {
             let sighting = self.sightings.entry(raw.key()).or_insert_with(|| {
-                let finding = scene.finding(raw);
+                let finding = part.scene().finding(raw);
                 let is_allowed = self.allowances.iter().any(|allowance| allowance.covers(&finding));
                 Sighting { finding, is_allowed, variants: Vec::new() }
             });

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use lanesim_frontend::{Constant, Module};
-use lanesim_isa::{Diagnostic, Field, Kernel, ParamKind, Space, Variable, text};
+use lanesim_isa::{Diagnostic, Field, Kernel, ParamKind, Space, Variable, Verified, text};
 use lanesim_lowering::lower;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use crate::data::number;
 use crate::error::Result;
 use crate::kernel::entry_name;
 use crate::kernel::slots::{Slots, example, field_kind};
+use crate::launch::compile::Compiled;
 use crate::launch::run::usual_block;
 use crate::report::{FORMAT, json_text};
 use crate::text::{
@@ -59,7 +60,7 @@ impl Inspect {
     pub fn execute(&self) -> Result<String> {
         let launch = self.kernel.launch()?;
         if self.ir || self.lowered {
-            return self.code(&launch);
+            return self.code(launch);
         }
         let module = launch.module()?;
         let (entries, constants) = (list(&launch, &*module)?, constants(&launch, &*module));
@@ -80,13 +81,21 @@ impl Inspect {
         Ok(sections.join("\n"))
     }
 
-    fn code(&self, launch: &Launch) -> Result<String> {
-        let compiled = launch.compile()?;
-        let listing = match self.lowered {
-            true => lowered::listing(lower(&compiled.kernel, &compiled.machine)?, &compiled.machine),
-            false => text::print(&compiled.kernel),
+    /// The kernel that `--entry` names, or else those that the launch runs.
+    fn code(&self, mut launch: Launch) -> Result<String> {
+        if launch.entry.as_ref().is_some_and(|entry| entry.origin.is_none()) {
+            launch.dispatches.clear();
+        }
+        let Compiled { kernel, later, machine, .. } = launch.compile()?;
+        let mut kernels = vec![kernel];
+        for kernel in later {
+            kernels.extend((!kernels.contains(&kernel)).then_some(kernel));
+        }
+        let listing = |kernel: &Verified| match self.lowered {
+            true => Ok(lowered::listing(lower(kernel, &machine)?, &machine)),
+            false => Ok(text::print(kernel)),
         };
-        Ok(printable_lines(&listing) + "\n")
+        Ok(printable_lines(&kernels.iter().map(listing).collect::<Result<Vec<_>>>()?.join("\n\n")) + "\n")
     }
 
     /// A command that runs `kernel`, with values for the user to edit.

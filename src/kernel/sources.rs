@@ -9,11 +9,13 @@ use lanesim_isa::{Diagnostic, FileId, Kernel, Site};
 use crate::files;
 
 /// Files are read when a report first quotes them.
+#[derive(Clone)]
 pub(crate) struct Sources {
     input: Box<Path>,
     files: BTreeMap<FileId, Source>,
 }
 
+#[derive(Clone)]
 struct Source {
     path: String,
     embedded: Option<Arc<str>>,
@@ -26,6 +28,16 @@ impl Sources {
             (id, Source { path: file.path.clone(), embedded: file.text.clone(), lines: OnceLock::new() })
         });
         Self { input: input.into(), files: files.collect() }
+    }
+
+    /// The same line as a `site` of `other`, whose file is added if it is new.
+    pub fn adopt(&mut self, other: &Sources, site: Site) -> Site {
+        let known = self.files.iter().find(|(_, source)| source.path == other.path(site));
+        let file = known.map_or(FileId(self.files.len() as u32), |(&file, _)| file);
+        if let Some(source) = other.files.get(&site.file) {
+            self.files.entry(file).or_insert_with(|| source.clone());
+        }
+        Site { file, ..site }
     }
 
     /// The path of a site's file, as the input spells it.

@@ -81,11 +81,6 @@ pub(super) fn with_pointees(kernel: Verified, slots: &Slots) -> Result<Verified>
 }
 
 impl Arguments {
-    /// The parameter that `slot` names, which must have been given a buffer.
-    pub fn find_buffer(&self, slots: &Slots, slot: &Spelt) -> Result<(usize, &Layout)> {
-        slots.find_buffer(&slot.text, &self.layouts).map_err(|error| slot.locate(error))
-    }
-
     pub fn into_arrays(self) -> Vec<Option<Array>> {
         let arrays = self.values.into_iter().zip(self.layouts).map(|pair| match pair {
             (Argument::Buffer(buffer), Some(layout)) => Some(Array::from_buffer(layout, buffer)),

@@ -1,6 +1,5 @@
 //! Makes one launch under the checker.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lanesim_configs::Subgroup;
@@ -11,8 +10,9 @@ use lanesim_sim_core::{self as sim, End, Mapping, Registers, Settings};
 
 use super::Launch;
 use super::compile::Compiled;
+use super::dispatches::{Part, Whole};
 use super::expect::Judgement;
-use super::run::save;
+use super::run::Outputs;
 use crate::Array;
 use crate::check::Unusual;
 use crate::error::Result;
@@ -32,7 +32,9 @@ pub(crate) struct Checked {
     pub findings: Vec<sim::Finding>,
     pub buffers: Vec<Option<Array>>,
     pub judgements: Vec<(String, Judgement)>,
-    outs: Vec<(usize, PathBuf)>,
+    /// Those that ran, of a launch that has several. They hold the findings.
+    dispatches: Vec<Checked>,
+    outputs: Outputs,
 }
 
 impl Checked {
@@ -42,7 +44,26 @@ impl Checked {
 
     /// Writes the buffers that `--out` names.
     pub fn save(&self) -> Result<()> {
-        save(&self.outs, &self.buffers)
+        self.outputs.save(&self.buffers)
+    }
+
+    /// Its dispatches, or else itself.
+    pub fn parts(&self) -> &[Checked] {
+        if self.dispatches.is_empty() { std::slice::from_ref(self) } else { &self.dispatches }
+    }
+}
+
+impl Part for Checked {
+    fn end(&self) -> End {
+        self.end
+    }
+
+    fn has_findings(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
+    fn buffers(&mut self) -> (&Slots, &mut [Option<Array>]) {
+        (&self.slots, &mut self.buffers)
     }
 }
 
@@ -57,6 +78,35 @@ impl Launch {
     }
 
     pub(crate) fn check_once(
+        self,
+        compiled: Compiled,
+        unusual: Option<Unusual>,
+        watch: &(dyn Fn(u64, u64) + Sync),
+    ) -> Result<Checked> {
+        if self.dispatches.is_empty() {
+            return self.check_one(compiled, unusual, watch);
+        }
+        let Whole { parts, slots, buffers, judgements, outputs } =
+            self.in_turn(compiled, watch, |launch, compiled, watch| {
+                launch.check_one(compiled, unusual, watch)
+            })?;
+        let &Checked { ref sources, shape, budget, end, .. } = &parts[parts.len() - 1];
+        let (sources, findings) = (sources.clone(), Vec::new());
+        Ok(Checked {
+            slots,
+            sources,
+            shape,
+            budget,
+            end,
+            findings,
+            buffers,
+            judgements,
+            dispatches: parts,
+            outputs,
+        })
+    }
+
+    fn check_one(
         mut self,
         compiled: Compiled,
         unusual: Option<Unusual>,
@@ -100,7 +150,8 @@ impl Launch {
             findings,
             buffers,
             judgements,
-            outs: job.outs,
+            dispatches: Vec::new(),
+            outputs: job.outputs,
         })
     }
 }

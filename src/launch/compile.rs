@@ -2,11 +2,12 @@
 
 use lanesim_configs::{Description, Target as Machine};
 use lanesim_frontend::{Constant, Module, Options};
-use lanesim_isa::{Diagnostic, Language, MAX_LANES, Verified, verify};
+use lanesim_isa::{Diagnostic, Kernel, Language, MAX_LANES, Verified, verify};
 use strum::VariantArray;
 
 use super::Launch;
-use super::value::Spelt;
+use super::dispatches::Dispatch;
+use super::value::{Origin, Spelt};
 use crate::data::number::{self, mentions};
 use crate::error::{Result, choose};
 use crate::text::listed;
@@ -26,9 +27,12 @@ impl Constants {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Compiled {
     /// As imported, before lowering.
     pub kernel: Verified,
+    /// The kernels of the dispatches after the first.
+    pub later: Vec<Verified>,
     pub machine: Machine,
     pub constants: Constants,
 }
@@ -40,7 +44,20 @@ impl Launch {
     }
 
     pub(crate) fn entry_index(&self, module: &dyn Module) -> Result<usize> {
-        let name = self.entry.as_ref();
+        self.find_entry(module, self.entry.as_ref())
+    }
+
+    /// The kernel of each dispatch.
+    pub(super) fn import(&self, module: &dyn Module) -> Result<Vec<Kernel>> {
+        let mut names = Vec::from_iter(self.dispatches.iter().map(|dispatch| dispatch.entry.as_ref()));
+        names.resize(names.len().max(1), None);
+        names
+            .into_iter()
+            .map(|name| module.kernel(self.find_entry(module, name.or(self.entry.as_ref()))?))
+            .collect()
+    }
+
+    fn find_entry(&self, module: &dyn Module, name: Option<&Spelt>) -> Result<usize> {
         let found = self.kernel.find_entry(&module.entries(), name.map(|name| name.text.as_str()));
         found.map_err(|error| name.into_iter().fold(error, |error, name| name.locate(error)))
     }
@@ -51,20 +68,24 @@ impl Launch {
 
     /// `module` is [`Self::module`], or that of a launch which differs in nothing but its width.
     pub(crate) fn compile_from(&self, module: &dyn Module) -> Result<Compiled> {
-        let import = |module: &dyn Module| module.kernel(self.entry_index(module)?);
-        let (mut kernel, mut declared) = (import(module)?, module.constants());
-        let demands = Demands { kernel: Some(&kernel), ..self.demands()? };
+        let (mut kernels, mut declared) = (self.import(module)?, module.constants());
+        let choosiest = kernels.iter().min_by_key(|kernel| (kernel.widths.is_empty(), kernel.widths.len()));
+        let demands = Demands { kernel: choosiest, ..self.demands()? };
         let mut target = self.description(demands)?;
         let lanes = demands.width(&target)?;
+        for kernel in &kernels {
+            Demands { kernel: Some(kernel), lanes: Some(lanes), ..demands }.width(&target)?;
+        }
         target.subgroup = demands.policy(&target);
         let size = target.subgroup.size(lanes);
         // Only the kernel says what size it needs, and yet a constant of it may follow the size.
         if !self.specs.is_empty() && size != self.likely_size()? {
             let module = self.module_at(size)?;
-            (kernel, declared) = (import(&*module)?, module.constants());
+            (kernels, declared) = (self.import(&*module)?, module.constants());
         }
         let constants = self.constants(&declared, size);
-        Ok(Compiled { kernel: verify(kernel)?, machine: self.machine(target, lanes)?, constants })
+        let mut later = kernels.into_iter().map(verify).collect::<Result<Vec<_>>>()?;
+        Ok(Compiled { kernel: later.remove(0), later, machine: self.machine(target, lanes)?, constants })
     }
 
     /// What the launch itself asks of the width.
@@ -182,11 +203,11 @@ impl Launch {
         declared: &[Constant],
         lanes: u32,
     ) -> Result<()> {
-        let used = match &name.origin {
-            // Flags may have overridden the expressions that use it, so ask the file itself.
-            Some(origin) => number::words(&origin.text).filter(|word| *word == name.text).count() > 1,
-            None => self.expressions().any(|text| mentions(text, &name.text)),
-        };
+        // Flags may have overridden the expressions that use it, so ask the file itself too.
+        let repeats =
+            |origin: &Origin| number::words(&origin.text).filter(|word| *word == name.text).count() > 1;
+        let used = name.origin.as_deref().is_some_and(repeats)
+            || self.expressions().any(|text| mentions(text, &name.text));
         if name.text == "lanes" {
             return Err(
                 name.locate(Diagnostic::invalid("`lanes` is the subgroup size").help("set it with --lanes"))
@@ -220,17 +241,19 @@ impl Launch {
 
     /// The expressions that give the launch's sizes.
     pub(super) fn size_expressions(&self) -> impl Iterator<Item = &str> {
-        [&self.grid, &self.block, &self.shared_bytes].into_iter().flatten().map(|size| size.0.text.as_str())
+        let own = self.dispatches.iter().flat_map(Dispatch::sizes);
+        [&self.grid, &self.block, &self.shared_bytes]
+            .into_iter()
+            .chain(own)
+            .flatten()
+            .map(|size| size.0.text.as_str())
     }
 
     /// The expressions that give the kernel's inputs, directly or through another constant.
     pub(super) fn input_expressions(&self) -> impl Iterator<Item = &str> {
-        let constants = self.specs.iter().chain(&self.defines).map(|(_, value)| value);
-        self.args
-            .iter()
-            .filter_map(|(_, value)| value.spelt())
-            .chain(constants)
-            .map(|spelt| spelt.text.as_str())
+        let own = self.dispatches.iter().flat_map(|dispatch| &dispatch.args);
+        let others = self.specs.iter().chain(&self.defines).chain(own).map(|(_, value)| value);
+        self.args.iter().filter_map(|(_, value)| value.spelt()).chain(others).map(|spelt| spelt.text.as_str())
     }
 
     pub(super) fn expressions(&self) -> impl Iterator<Item = &str> {

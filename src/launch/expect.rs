@@ -1,6 +1,7 @@
 //! The outputs that a launch file expects, and whether a run gave them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use lanesim_isa::semantics::float;
 use lanesim_isa::{Diagnostic, Type};
@@ -163,15 +164,17 @@ impl Launch {
         if chain.len() >= MAX_CHAIN {
             return Err(Diagnostic::invalid(format!("`SameAs` leads through more than {MAX_CHAIN} files")));
         }
-        if !files::has_extension(&path.path(), "ron") {
+        if files::has_extension(&path.path(), "npy") {
             return Err(
                 Diagnostic::invalid("`SameAs` takes a launch file").help("use File(...) for a .npy file")
             );
         }
 
-        let mut other = super::file::read(&path.path())?.timing(false).threads(self.threads);
+        let mut other = super::file::named(path)?.timing(false).threads(self.threads);
         for (name, value) in &self.defines {
-            if value.origin.is_none() && other.defines.iter().any(|(known, _)| known == name) {
+            // From a flag, or from a file that extends the one which expects this.
+            let is_later = value.origin.as_ref().map(Arc::as_ptr) != path.origin.as_ref().map(Arc::as_ptr);
+            if is_later && other.defines.iter().any(|(known, _)| known == name) {
                 other = other.define(&name.text, &value.text);
                 overrides
                     .retain(|change| !matches!(change, Change::Constant(changed) if *changed == name.text));

@@ -6,10 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lanesim_configs::ron_file::{self, Text};
+use lanesim_isa::Diagnostic;
 use serde::Deserialize;
 use serde::de::{self, Error as _};
 
 use super::Launch;
+use super::dispatches::Dispatch;
 use super::expect::{Expectations, Expected, Tolerance};
 use super::sweep::{Axis, Sweep};
 use super::value::{Origin, Size, Source, Spelt, Value};
@@ -18,13 +20,16 @@ use crate::kernel::built_in::{self, BuiltIn};
 use crate::{Kernel, Target, files};
 
 const VERSION: u32 = 1;
+/// The most files that may each extend the next.
+const MAX_DEPTH: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename = "Launch")]
 struct File {
     #[serde(rename = "version")]
     _version: u32,
-    kernel: String,
+    extends: Option<String>,
+    kernel: Option<String>,
     entry: Option<String>,
     language: Option<String>,
     #[serde(default)]
@@ -50,15 +55,24 @@ struct File {
     timing: Option<bool>,
     #[serde(default)]
     args: Pairs<Text>,
+    dispatches: Option<Vec<FileDispatch>>,
     #[serde(default)]
     out: Pairs<String>,
-    #[serde(default)]
-    expect: Pairs<Expectation>,
-    #[serde(default)]
-    tolerance: Tolerance,
+    expect: Option<Pairs<Expectation>>,
+    tolerance: Option<Tolerance>,
     when: Option<String>,
+    compare: Option<Compare>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename = "Dispatch")]
+struct FileDispatch {
+    entry: Option<String>,
+    grid: Option<Axes>,
+    block: Option<Axes>,
+    shared_bytes: Option<Text>,
     #[serde(default)]
-    compare: Compare,
+    args: Pairs<Text>,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,58 +106,125 @@ enum Expectation {
 }
 
 pub(super) fn read(path: &Path) -> Result<Launch> {
+    read_at(path, 0)
+}
+
+pub(super) fn built_in(built_in: BuiltIn) -> Result<Launch> {
+    let origin = Origin { path: format!("{built_in}.ron").into(), text: built_in.launch.to_owned() };
+    parse(origin, 0, |_| Ok(built_in.kernel()))
+}
+
+/// The launch that another names: a file beside it, or a built-in kernel's.
+pub(super) fn named(name: &Spelt) -> Result<Launch> {
+    named_at(name, 0)
+}
+
+fn named_at(name: &Spelt, depth: usize) -> Result<Launch> {
+    match Path::new(&name.text).extension() {
+        None => built_in(built_in::find(&name.text)?),
+        Some(_) if files::has_extension(&name.path(), "ron") => read_at(&name.path(), depth),
+        Some(_) => Err(Diagnostic::invalid(format!("`{}` is not a launch file", name.text))
+            .help("give a .ron file, or a built-in kernel's name")),
+    }
+}
+
+fn read_at(path: &Path, depth: usize) -> Result<Launch> {
     let origin = Origin { path: path.to_owned(), text: files::read_text(path)? };
-    parse(origin, |name| match Path::new(&name.text).extension() {
+    parse(origin, depth, |name| match Path::new(&name.text).extension() {
         Some(_) => Kernel::read(&name.path()),
         None => built_in::find(&name.text).map(|built_in| built_in.kernel()),
     })
 }
 
-pub(super) fn built_in(built_in: BuiltIn) -> Result<Launch> {
-    let origin = Origin { path: format!("{built_in}.ron").into(), text: built_in.launch.to_owned() };
-    parse(origin, |_| Ok(built_in.kernel()))
+/// `depth` files wait to extend this one.
+fn parse(origin: Origin, depth: usize, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Result<Launch> {
+    let mut file: File = ron_file::parse(&origin.path.to_string_lossy(), &origin.text, VERSION)?;
+    let origin = Arc::new(origin);
+    let spelt = |name, text: Option<String>| text.map(|text| Spelt::field(&origin, name).child(text));
+    let kernel = spelt("kernel", file.kernel.take())
+        .map(|name| find_kernel(&name).map_err(|error| name.locate(error)));
+    let base = spelt("extends", file.extends.take()).map(|name| extended(&name, depth));
+    let base = match (base.transpose()?, kernel.transpose()?) {
+        (Some(base), Some(kernel)) => Launch { kernel, ..base },
+        (Some(base), None) => base,
+        (None, Some(kernel)) => Launch::new(kernel),
+        (None, None) => {
+            let message = format!("`{}` names no kernel", origin.path.display());
+            return Err(Diagnostic::invalid(message).help("add `kernel: \"FILE\"`, or `extends: \"LAUNCH\"`"));
+        }
+    };
+    file.over(base, &origin)
 }
 
-fn parse(origin: Origin, find_kernel: impl Fn(&Spelt) -> Result<Kernel>) -> Result<Launch> {
-    let file: File = ron_file::parse(&origin.path.to_string_lossy(), &origin.text, VERSION)?;
-    let origin = Arc::new(origin);
-    let field = |name| Spelt::field(&origin, name);
-    let spelt = |name, text: Option<String>| text.map(|text| field(name).child(text));
-    let size = |name, axes: Option<Axes>| spelt(name, axes.map(Axes::text)).map(Size);
-    let target = spelt("target", file.target)
-        .map(|name| Target::find(Path::new(&name.text), origin.folder()).map_err(|error| name.locate(error)));
-    let kernel = field("kernel").child(file.kernel);
-    let defaults = Launch::new(find_kernel(&kernel).map_err(|error| kernel.locate(error))?);
-    Ok(Launch {
-        entry: spelt("entry", file.entry),
-        language: spelt("language", file.language),
-        defines: file.define.under(&field("define"), value),
-        specs: file.spec.under(&field("spec"), value),
-        includes: file.include.iter().map(|folder| origin.folder().join(folder)).collect(),
-        target: target.transpose()?,
-        lanes: file.lanes,
-        subgroup: spelt("subgroup", file.subgroup),
-        sets: file.set.under(&field("set"), value),
-        grid: size("grid", file.grid),
-        block: size("block", file.block),
-        shared_bytes: size("shared_bytes", file.shared_bytes.map(Axes::One)),
-        registers: file.registers,
-        progress: spelt("progress", file.progress),
-        resident: file.resident,
-        budget: file.budget,
-        threads: file.threads.unwrap_or(defaults.threads),
-        timing: file.timing.unwrap_or(defaults.timing),
-        args: file.args.under(&field("args"), |slot, text| Value(Source::Spelt(value(slot, text)))),
-        outs: file.out.under(&field("out"), |slot, path| slot.child(path).path()),
-        expectations: Expectations {
-            buffers: file.expect.under(&field("expect"), expected),
-            tolerance: file.tolerance,
-            ..Expectations::default()
-        },
-        conditions: spelt("when", file.when).into_iter().collect(),
-        sweep: file.compare.sweep(&field("compare")),
-        ..defaults
-    })
+fn extended(name: &Spelt, depth: usize) -> Result<Launch> {
+    let base = match depth + 1 < MAX_DEPTH {
+        true => named_at(name, depth + 1),
+        false => Err(Diagnostic::invalid(format!(
+            "`extends` goes round in a circle, or through more than {MAX_DEPTH} files"
+        ))),
+    };
+    base.map_err(|error| if error.excerpt.is_some() { error } else { name.locate(error) })
+}
+
+impl File {
+    /// `base`, with what this file says in place of what that did.
+    fn over(self, base: Launch, origin: &Arc<Origin>) -> Result<Launch> {
+        let field = |name| Spelt::field(origin, name);
+        let spelt = |name, text: Option<String>| text.map(|text| field(name).child(text));
+        let size = |name, axes: Option<Axes>| spelt(name, axes.map(Axes::text)).map(Size);
+        let target = spelt("target", self.target).map(|name| {
+            Target::find(Path::new(&name.text), origin.folder()).map_err(|error| name.locate(error))
+        });
+        let includes = self.include.iter().map(|folder| origin.folder().join(folder));
+        let args = self.args.under(&field("args"), |slot, text| Value(Source::Spelt(value(slot, text))));
+        let dispatches = self
+            .dispatches
+            .map(|all| Vec::from_iter(all.into_iter().map(|one| one.under(&field("dispatches")))));
+        let expected = self.expect.map(|buffers| buffers.under(&field("expect"), expected));
+        Ok(Launch {
+            entry: spelt("entry", self.entry).or(base.entry),
+            language: spelt("language", self.language).or(base.language),
+            defines: merged(base.defines, self.define.under(&field("define"), value)),
+            specs: merged(base.specs, self.spec.under(&field("spec"), value)),
+            includes: includes.chain(base.includes).collect(),
+            target: target.transpose()?.or(base.target),
+            lanes: self.lanes.or(base.lanes),
+            subgroup: spelt("subgroup", self.subgroup).or(base.subgroup),
+            sets: merged(base.sets, self.set.under(&field("set"), value)),
+            grid: size("grid", self.grid).or(base.grid),
+            block: size("block", self.block).or(base.block),
+            shared_bytes: size("shared_bytes", self.shared_bytes.map(Axes::One)).or(base.shared_bytes),
+            registers: self.registers.or(base.registers),
+            progress: spelt("progress", self.progress).or(base.progress),
+            resident: self.resident.or(base.resident),
+            budget: self.budget.or(base.budget),
+            threads: self.threads.unwrap_or(base.threads),
+            timing: self.timing.unwrap_or(base.timing),
+            args: merged(base.args, args),
+            dispatches: dispatches.unwrap_or(base.dispatches),
+            // Two launches must not write one file, so these are not inherited.
+            outs: self.out.under(&field("out"), |slot, path| slot.child(path).path()),
+            expectations: Expectations {
+                buffers: expected.unwrap_or(base.expectations.buffers),
+                tolerance: self.tolerance.unwrap_or(base.expectations.tolerance),
+                ..Expectations::default()
+            },
+            conditions: spelt("when", self.when).map_or(base.conditions, |condition| vec![condition]),
+            sweep: self.compare.map_or(base.sweep, |compare| compare.sweep(&field("compare"))),
+            ..base
+        })
+    }
+}
+
+/// A key keeps its place, since a constant may be defined by earlier ones.
+fn merged<T>(mut base: Vec<(Spelt, T)>, own: Vec<(Spelt, T)>) -> Vec<(Spelt, T)> {
+    for (key, value) in own {
+        match base.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, old)) => *old = value,
+            None => base.push((key, value)),
+        }
+    }
+    base
 }
 
 fn value(key: &Spelt, Text(text): Text) -> Spelt {
@@ -159,6 +240,21 @@ fn expected(slot: &Spelt, expectation: Expectation) -> Expected {
         }
         Expectation::File(path) => Expected::File(slot.child(path)),
         Expectation::SameAs(path) => Expected::SameAs(slot.child(path)),
+    }
+}
+
+impl FileDispatch {
+    fn under(self, list: &Spelt) -> Dispatch {
+        let entry = self.entry.map(|entry| list.child(entry));
+        let above = entry.as_ref().unwrap_or(list);
+        let size = |axes: Option<Axes>| axes.map(|axes| Size(above.child(axes.text())));
+        Dispatch {
+            grid: size(self.grid),
+            block: size(self.block),
+            shared_bytes: size(self.shared_bytes.map(Axes::One)),
+            args: self.args.under(above, value),
+            entry,
+        }
     }
 }
 

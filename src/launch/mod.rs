@@ -3,6 +3,7 @@
 mod arguments;
 pub(crate) mod check;
 pub(crate) mod compile;
+mod dispatches;
 pub(crate) mod expect;
 mod file;
 pub(crate) mod run;
@@ -49,6 +50,8 @@ pub struct Launch {
     threads: usize,
     timing: bool,
     args: Vec<(Spelt, Value)>,
+    /// Unless there are none, `args` are what these share.
+    pub(crate) dispatches: Vec<dispatches::Dispatch>,
     outs: Vec<(Spelt, PathBuf)>,
     expectations: Expectations,
     /// `compare` skips the launch unless all of these hold.
@@ -84,6 +87,7 @@ impl Launch {
             threads: 0,
             timing: true,
             args: Vec::new(),
+            dispatches: Vec::new(),
             outs: Vec::new(),
             expectations: Expectations::default(),
             conditions: Vec::new(),

@@ -11,10 +11,11 @@ use strum::VariantArray;
 
 use super::arguments::Arguments;
 use super::compile::Compiled;
+use super::dispatches::{Part, Whole};
 use super::expect::{Judgement, Prepared};
 use super::{Launch, arguments};
-use crate::data::npy;
 use crate::data::number::Names;
+use crate::data::{Layout, npy};
 use crate::error::{Result, choose};
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
@@ -27,12 +28,16 @@ pub(super) struct Job {
     pub kernel: Verified,
     pub machine: Machine,
     pub slots: Slots,
-    /// The buffers to save.
-    pub outs: Vec<(usize, PathBuf)>,
+    pub outputs: Outputs,
     arguments: Arguments,
     grid: [u32; 3],
     block: [u32; 3],
     shared_bytes: u32,
+}
+
+/// What becomes of the buffers, each given by its index, once the launch has finished.
+pub(super) struct Outputs {
+    files: Vec<(usize, PathBuf)>,
     expectations: Vec<Prepared>,
 }
 
@@ -46,12 +51,36 @@ impl Job {
     /// Takes the buffers out, and if the launch finished, judges them.
     pub fn results(&mut self, end: End) -> (Vec<Option<Array>>, Vec<(String, Judgement)>) {
         let buffers = std::mem::take(&mut self.arguments).into_arrays();
+        let judgements = self.outputs.judge(&self.slots, &buffers, end);
+        (buffers, judgements)
+    }
+}
+
+impl Outputs {
+    pub fn judge(&mut self, slots: &Slots, buffers: &[Option<Array>], end: End) -> Vec<(String, Judgement)> {
         let judge = |expectation: Prepared| {
             let param = expectation.param;
-            (self.slots.label(param), expectation.judge(buffer(&buffers, param)))
+            (slots.label(param), expectation.judge(buffer(buffers, param)))
         };
-        let judgements = self.expectations.drain(..).filter(|_| end == End::Finished).map(judge).collect();
-        (buffers, judgements)
+        self.expectations.drain(..).filter(|_| end == End::Finished).map(judge).collect()
+    }
+
+    pub fn save(&self, buffers: &[Option<Array>]) -> Result<()> {
+        self.files.iter().try_for_each(|(param, path)| npy::write(path, buffer(buffers, *param)))
+    }
+}
+
+impl Part for Report {
+    fn end(&self) -> End {
+        self.outcome.end
+    }
+
+    fn has_findings(&self) -> bool {
+        !self.outcome.findings.is_empty()
+    }
+
+    fn buffers(&mut self) -> (&Slots, &mut [Option<Array>]) {
+        (&self.slots, &mut self.buffers)
     }
 }
 
@@ -59,15 +88,26 @@ fn buffer(buffers: &[Option<Array>], param: usize) -> &Array {
     buffers[param].as_ref().expect("it was checked to be a buffer")
 }
 
-pub(super) fn save(outs: &[(usize, PathBuf)], buffers: &[Option<Array>]) -> Result<()> {
-    outs.iter().try_for_each(|(param, path)| npy::write(path, buffer(buffers, *param)))
-}
-
 impl Launch {
     /// Tells `watch` how many workgroups have finished, and of how many.
-    pub(crate) fn run_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+    pub(crate) fn run_watched(self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+        self.settings()?;
+        let compiled = self.compile()?;
+        if self.dispatches.is_empty() {
+            return self.run_one(compiled, watch);
+        }
+        let Whole { parts, slots, buffers, judgements, outputs } =
+            self.in_turn(compiled, watch, Self::run_one)?;
+        let report = Report::sum(parts, slots, buffers, judgements);
+        if report.outcome.end == End::Finished {
+            outputs.save(&report.buffers)?;
+        }
+        Ok(report)
+    }
+
+    fn run_one(mut self, compiled: Compiled, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
         let settings = self.settings()?;
-        let mut job = self.job(self.compile()?)?;
+        let mut job = self.job(compiled)?;
         let lowered = lower(&job.kernel, &job.machine)?;
         let registers = self.registers.map_or(Registers::Estimated(lowered.registers), Registers::Given);
         let launch = job.launch(&lowered.kernel, registers);
@@ -78,38 +118,60 @@ impl Launch {
 
         let (buffers, judgements) = job.results(outcome.end);
         if outcome.end == End::Finished {
-            save(&job.outs, &buffers)?;
+            job.outputs.save(&buffers)?;
         }
         let (Job { slots, machine, .. }, sources) = (job, Sources::new(&lowered.kernel, &self.kernel.path));
         let (budget, collectives) = (settings.budget, lowered.collectives);
-        Ok(Report { slots, sources, machine, shape, budget, outcome, collectives, buffers, judgements })
+        Ok(Report {
+            slots,
+            sources,
+            machine,
+            shape,
+            budget,
+            outcome,
+            collectives,
+            buffers,
+            judgements,
+            dispatches: Vec::new(),
+        })
     }
 
     /// Does all that can fail before the simulation, so that a mistake costs no waiting.
-    pub(super) fn job(&mut self, Compiled { kernel, machine, constants }: Compiled) -> Result<Job> {
+    pub(super) fn job(&mut self, Compiled { kernel, machine, constants, .. }: Compiled) -> Result<Job> {
         let (names, mut slots) = (constants.names(), Slots::of(&kernel));
         let arguments = arguments::bind(&mut slots, self.take_args(), &names)?;
         let grid = self.grid.as_ref().map_or(Ok([1; 3]), |grid| grid.axes("grid", &names))?;
         let block = self.block_for(&kernel, &names)?;
         let shared_bytes =
             self.shared_bytes.as_ref().map_or(Ok(0), |size| size.single("shared bytes", &names))?;
+        let outputs = self.outputs(&slots, &arguments.layouts, &names)?;
+        let kernel = arguments::with_pointees(kernel, &slots)?;
+        Ok(Job { kernel, machine, slots, outputs, arguments, grid, block, shared_bytes })
+    }
 
-        let mut outs = Vec::new();
+    pub(super) fn outputs(
+        &self,
+        slots: &Slots,
+        layouts: &[Option<Layout>],
+        names: &Names,
+    ) -> Result<Outputs> {
+        let find =
+            |slot: &super::Spelt| slots.find_buffer(&slot.text, layouts).map_err(|error| slot.locate(error));
+        let mut files = Vec::new();
         for (slot, path) in &self.outs {
-            outs.push((arguments.find_buffer(&slots, slot)?.0, path.clone()));
+            files.push((find(slot)?.0, path.clone()));
             self.check_out(path).map_err(|error| slot.locate(error))?;
         }
         let mut expectations = Vec::new();
         for expectation in &self.expectations.buffers {
-            let (param, layout) = arguments.find_buffer(&slots, &expectation.0)?;
-            expectations.push(self.prepare(expectation, param, layout, &names)?);
+            let (param, layout) = find(&expectation.0)?;
+            expectations.push(self.prepare(expectation, param, layout, names)?);
         }
-        let kernel = arguments::with_pointees(kernel, &slots)?;
-        Ok(Job { kernel, machine, slots, outs, arguments, grid, block, shared_bytes, expectations })
+        Ok(Outputs { files, expectations })
     }
 
     /// Moves the arrays out, so that none is copied, and leaves the text that expectations look at.
-    fn take_args(&mut self) -> Vec<(super::Spelt, super::Value)> {
+    pub(super) fn take_args(&mut self) -> Vec<(super::Spelt, super::Value)> {
         let spelt = self.args.iter().filter(|(_, value)| value.spelt().is_some()).cloned().collect();
         std::mem::replace(&mut self.args, spelt)
     }

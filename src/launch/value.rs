@@ -188,6 +188,15 @@ impl Value {
         }
     }
 
+    pub(crate) fn is_array(&self) -> bool {
+        match &self.0 {
+            Source::Spelt(Spelt { text, .. }) => {
+                text.contains('[') || files::has_extension(Path::new(text.trim()), "npy")
+            }
+            Source::Ready(given) => matches!(given, Given::Array(_)),
+        }
+    }
+
     /// A number with no type of its own takes the `declared` one.
     pub(crate) fn evaluate(self, declared: Option<Type>, names: &Names) -> Result<Given> {
         let spelt = match self.0 {

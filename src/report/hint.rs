@@ -11,6 +11,9 @@ const NOTABLE_SHARE: f64 = 0.05;
 
 impl Report {
     pub(crate) fn hint(&self) -> Option<String> {
+        if !self.dispatches.is_empty() {
+            return super::dispatches::costliest(&self.dispatches).hint();
+        }
         let mut lines = self.lines();
         lines.retain(|line| line.share >= NOTABLE_SHARE && line.site.line > 0);
         lines.sort_by(|a, b| b.share.total_cmp(&a.share));

@@ -15,7 +15,6 @@ pub(crate) const FORMAT: u32 = 1;
 impl Report {
     /// The report as `lanesim run --json` prints it.
     pub fn to_json(&self) -> String {
-        let (occupancy, timing) = (&self.outcome.occupancy, self.outcome.timing.as_ref());
         let run = json!({
             "format": FORMAT,
             "kernel": self.slots.kernel,
@@ -30,31 +29,43 @@ impl Report {
             "block": self.shape.block,
             "verdict": self.verdict().name(),
             "end": self.scene().end_json(&self.outcome.end),
-            "cycles": self.cycles(),
-            "launch_cycles": timing.map(|timing| timing.launch_cycles),
-            "microseconds": timing.map(|timing| self.microseconds(timing)),
-            "bound": timing.map(|timing| timing.bound.to_string()),
         });
         let line = |(&site, counters)| merged([self.site_json(site), self.counters_json(counters)]);
         let details = json!({
-            "occupancy": {
-                "share": self.occupancy(),
-                "registers": occupancy.registers,
-                "lds_bytes": occupancy.lds_bytes,
-                "workgroups_per_core": occupancy.workgroups_per_core,
-                "warps_per_core": occupancy.warps_per_core,
-                "limit": occupancy.limit.to_string(),
-            },
+            "occupancy": self.occupancy_json(),
             "idle_lanes": self.idle_lanes_json(),
             "cross_lane": self.cross_lane_json(),
             "findings": Value::from_iter(self.findings().iter().map(Finding::to_json)),
             "expectations": Value::from_iter(self.judgements.iter().map(judgement_json)),
+            "dispatches": self.dispatches_json(),
             "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
         });
-        to_text(&merged([run, self.counters_json(&self.outcome.total), details]))
+        to_text(&merged([run, self.time_json(), self.counters_json(&self.outcome.total), details]))
     }
 
-    fn counters_json(&self, counters: &sim::Counters) -> Value {
+    pub(super) fn time_json(&self) -> Value {
+        let timing = self.outcome.timing.as_ref();
+        json!({
+            "cycles": self.cycles(),
+            "launch_cycles": timing.map(|timing| timing.launch_cycles),
+            "microseconds": timing.map(|timing| self.microseconds(timing)),
+            "bound": timing.map(|timing| timing.bound.to_string()),
+        })
+    }
+
+    pub(super) fn occupancy_json(&self) -> Value {
+        let occupancy = &self.outcome.occupancy;
+        json!({
+            "share": self.occupancy(),
+            "registers": occupancy.registers,
+            "lds_bytes": occupancy.lds_bytes,
+            "workgroups_per_core": occupancy.workgroups_per_core,
+            "warps_per_core": occupancy.warps_per_core,
+            "limit": occupancy.limit.to_string(),
+        })
+    }
+
+    pub(super) fn counters_json(&self, counters: &sim::Counters) -> Value {
         let names =
             Activity::VARIANTS.iter().map(|activity| activity.to_string().to_lowercase().replace('-', "_"));
         let cycles = self.outcome.timing.as_ref().map(|_| Value::from_iter(names.zip(counters.warp_cycles)));

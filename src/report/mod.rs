@@ -2,6 +2,7 @@
 
 mod counters;
 pub(crate) mod cross_lane;
+mod dispatches;
 mod hint;
 mod json;
 mod lines;
@@ -40,6 +41,7 @@ pub struct Report {
     pub(crate) buffers: Vec<Option<Array>>,
     /// For each expected output, if the launch finished.
     pub(crate) judgements: Vec<(String, Judgement)>,
+    pub(crate) dispatches: Vec<Report>,
 }
 
 /// Whether a run went well.
@@ -79,7 +81,9 @@ impl Report {
 
     /// The rules that the kernel broke, in the order of their lines.
     pub fn findings(&self) -> Vec<Finding> {
-        self.outcome.findings.iter().map(|finding| self.scene().finding(finding)).collect()
+        let own =
+            |part: &Report| Vec::from_iter(part.outcome.findings.iter().map(|raw| part.scene().finding(raw)));
+        self.parts().iter().flat_map(own).collect()
     }
 
     /// From the launch to the last workgroup's end. `None` if the run was untimed or did not finish.
@@ -97,8 +101,10 @@ impl Report {
         self.slots.find_buffer(&slot.to_string(), &self.buffers).map(|(_, array)| array).map_err(Error)
     }
 
+    /// Where it ended.
     fn scene(&self) -> Scene<'_> {
-        Scene { slots: &self.slots, sources: &self.sources, shape: self.shape, buffers: &self.buffers }
+        let last = self.dispatches.last().unwrap_or(self);
+        Scene { slots: &last.slots, sources: &last.sources, shape: last.shape, buffers: &last.buffers }
     }
 
     /// Its first finding, or else why it did not finish.

@@ -18,6 +18,7 @@ const INDENT: usize = 12;
 const ROWS: usize = 21;
 const FINDINGS_ON_SCREEN: usize = 1;
 const COLLECTIVES_ON_SCREEN: usize = 4;
+const DISPATCHES_ON_SCREEN: usize = 3;
 const NAMED_ACTIVITIES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl Report {
         let sound = self.outcome.findings.is_empty() && self.outcome.end == End::Finished;
         // The costs of a faulty run mean little, and would push its findings off the screen.
         let with_costs = sound || detail == Detail::Full;
-        let mut sections = vec![self.heading(with_costs)];
+        let mut sections = vec![self.heading(with_costs, detail)];
         let shown = if detail == Detail::Full { usize::MAX } else { FINDINGS_ON_SCREEN };
         sections.extend(self.findings().iter().take(shown).map(|finding| finding.render(true) + "\n"));
         let early_end = self.scene().early_end(&self.outcome.end, self.budget);
@@ -59,7 +60,7 @@ impl Report {
         [cross_lane, self.costliest_lines(rows.saturating_sub(taken + 1))]
     }
 
-    fn heading(&self, with_costs: bool) -> String {
+    fn heading(&self, with_costs: bool, detail: Detail) -> String {
         let plain = format!("{} on {}: {}", self.slots.kernel, self.machine.name, self.lanes_and_policy());
         let (word, more) = match &self.machine.validation {
             Some(validation) => ("validated", format!(": {validation}")),
@@ -71,6 +72,15 @@ impl Report {
             title => title,
         };
 
+        let launch = match detail {
+            _ if self.dispatches.is_empty() => self.launch_line(with_costs),
+            Detail::Screen if with_costs => self.dispatch_lines(with_costs, DISPATCHES_ON_SCREEN),
+            _ => self.dispatch_lines(with_costs, usize::MAX),
+        };
+        format!("{}\n{launch}\n", styled(BOLD, labelled("", PLAIN, 0, &title).trim_end()))
+    }
+
+    fn launch_line(&self, with_costs: bool) -> String {
         let Occupancy { registers, lds_bytes, limit, .. } = self.outcome.occupancy;
         let limit = if limit == Limit::Warps { String::new() } else { format!(" (limit: {limit})") };
         let plural = if self.shape.workgroups() == 1 { "" } else { "s" };
@@ -85,11 +95,7 @@ impl Report {
             COLUMNS,
         )
         .join("\n");
-        format!(
-            "{}\n{}\n",
-            styled(BOLD, labelled("", PLAIN, 0, &title).trim_end()),
-            launch.trim_end_matches(',')
-        )
+        launch.trim_end_matches(',').to_owned()
     }
 
     fn result(&self, findings_shown: usize) -> String {
