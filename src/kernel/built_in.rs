@@ -38,13 +38,30 @@ macro_rules! embed {
 
 #[rustfmt::skip]
 const ALL: &[BuiltIn] = embed![
-    "reduce/shuffle",
-    "transpose/tiled",
+    "reduce/shuffle", "reduce/lds-tree", "reduce/butterfly", "reduce/built-in", "reduce/dpp",
+    "clustered/lds", "clustered/shuffle", "clustered/built-in", "clustered/dpp", "clustered/reference",
+    "strided/lds", "strided/shuffle", "strided/built-in", "strided/dpp", "strided/reference",
+    "scan/reduce-then-scan", "scan/look-back", "scan/fallback", "scan/reference",
+    "gemm/direct", "gemm/lds-tiles", "gemm/shuffle", "gemm/block-read", "gemm/reference",
+    "block-io/per-lane", "block-io/vector", "block-io/block",
+    "matvec/lds", "matvec/subgroup-add", "matvec/reference",
+    "transpose/tiled", "transpose/naive", "transpose/padded", "transpose/shuffled",
+    "odd-width/any-width", "odd-width/butterfly", "odd-width/reference",
     "collatz",
     "histogram",
 ];
 
-const FAMILIES: &[(&str, &str)] = &[("reduce", "the sum of an array"), ("transpose", "a matrix's transpose")];
+const FAMILIES: &[(&str, &str)] = &[
+    ("reduce", "the sum of an array"),
+    ("clustered", "sums of lanes 0-7, 8-15, ..."),
+    ("strided", "sums of lanes 0, 8, 16, ..."),
+    ("scan", "the prefix sums of an array"),
+    ("gemm", "a matrix product"),
+    ("block-io", "a copy, K elements a lane"),
+    ("matvec", "a 4-bit matrix times a vector"),
+    ("transpose", "a matrix's transpose"),
+    ("odd-width", "row sums on 6, 24 or 48 lanes"),
+];
 
 /// The variant that the others of a family are checked against, and not compared with.
 const REFERENCE: &str = "reference";
