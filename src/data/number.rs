@@ -52,6 +52,16 @@ pub(crate) fn parse(ty: Type, text: &str, names: &Names) -> Result<u64> {
     }
 }
 
+/// The bits of an expression's `value`, if it is a `ty` beyond doubt.
+pub(crate) fn bits_of(ty: Type, value: f64) -> Option<u64> {
+    match ty.is_float() {
+        true => Some(float::from_f64(ty, value)).filter(|&bits| float::to_f64(ty, bits).is_finite()),
+        false => {
+            integer_bits(ty, (value.fract() == 0.0 && value.abs() < EXACT).then_some(value as i128)?).ok()
+        }
+    }
+}
+
 pub(crate) fn integer_bits(ty: Type, value: i128) -> Result<u64> {
     let (least, greatest) = ty.range();
     match (least..=greatest).contains(&value) {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use lanesim_configs::expression::Expression;
 use lanesim_isa::semantics::float;
 use lanesim_isa::{Diagnostic, Type};
 use serde::Deserialize;
@@ -205,9 +206,15 @@ fn listed_values(ty: Type, texts: &[String], names: &Names) -> Result<Array> {
 fn each(formula: &Spelt, layout: &Layout, names: &Names) -> Result<Array> {
     let mut array = Array::zeros(layout.ty, layout.shape.clone())?;
     let (mut names, mut failure) = ([&[("i", 0.0)], names].concat(), None);
+    let (keys, mut values): (Vec<&str>, Vec<f64>) = names.iter().copied().unzip();
+    let parsed = Expression::parse(&formula.text, &keys).ok();
     array.fill(|index| {
-        names[0].1 = index as f64;
-        let bits = failure.is_none().then(|| number::parse(layout.ty, &formula.text, &names));
+        (names[0].1, values[0]) = (index as f64, index as f64);
+        // Reading the text again is slow, but knows long literals and words every mistake.
+        let quick = parsed.as_ref().and_then(|parsed| number::bits_of(layout.ty, parsed.value(&values)));
+        let bits = failure
+            .is_none()
+            .then(|| quick.map_or_else(|| number::parse(layout.ty, &formula.text, &names), Ok));
         bits.and_then(|bits| bits.map_err(|error| failure = Some(formula.locate(error))).ok()).unwrap_or(0)
     });
     failure.map_or(Ok(array), Err)
