@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::folder::Folder;
 
 /// The first column of a listing.
-fn names(folder: &Folder, command: &str) -> Vec<String> {
+pub fn names(folder: &Folder, command: &str) -> Vec<String> {
     let listing = folder.run(command).stdout;
     let rows = listing.lines().take_while(|row| !row.is_empty()).filter(|row| !row.starts_with("name "));
     rows.map(|row| row.split_whitespace().next().unwrap().to_owned()).collect()
@@ -24,9 +24,9 @@ fn every_kernel_in_the_repository_is_built_in() {
 }
 
 #[test]
-fn each_kernel_is_right_and_its_report_fits_a_screen() {
+fn each_default_job_is_right_and_its_report_fits_a_screen() {
     let folder = Folder::new();
-    for name in names(&folder, "kernels") {
+    for name in names(&folder, "kernels").into_iter().filter(|name| !name.contains('/')) {
         let report = folder.transcript(0, [format!("run {name}")]);
         assert!(report.contains("\nresult      right: "), "{report}");
         assert!(report.lines().count() <= 24 && report.lines().all(|line| line.len() <= 80), "{report}");
