@@ -20,7 +20,7 @@ pub(super) struct KernelFlags {
     /// Set a constant or a macro
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition, help_heading = "Kernel")]
     define: Vec<Pair>,
-    /// Set a specialization constant; VALUE may be `lanes`
+    /// Set a specialization constant, as in 0=lanes
     #[arg(long, value_name = "ID=VALUE", value_parser = pair, help_heading = "Kernel")]
     spec: Vec<Pair>,
     #[command(flatten)]

@@ -30,7 +30,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Simulate a kernel and report its cycles, divergence and memory traffic
+    /// Simulate a kernel: its cycles, divergence and memory traffic
     #[command(after_help = run::EXAMPLES)]
     Run(Box<run::Run>),
     /// Find the rules that a kernel breaks, at one width or at many

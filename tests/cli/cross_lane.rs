@@ -34,7 +34,7 @@ fn a_scan_by_dpp_is_right_and_so_is_its_listing() {
 
 #[test]
 fn whole_wave_mode_sums_through_inactive_lanes() {
-    let is_active = |lane: &u32| lane % 3 != 0 && *lane < 40;
+    let is_active = |lane: &u32| !lane.is_multiple_of(3) && *lane < 40;
     let row_sum = |lane: u32| (lane / 16 * 16..).take(16).filter(is_active).sum();
     let wanted: Vec<u32> = (0..64).map(|lane| if is_active(&lane) { row_sum(lane) } else { 0 }).collect();
     let folder = Folder::new();
