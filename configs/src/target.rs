@@ -21,6 +21,10 @@ pub struct Target {
     pub dispatch: Dispatch,
     pub pipes: Pipes,
     pub sequences: Sequences,
+    pub assembler: Assembler,
+    pub fetch: Fetch,
+    pub branch: BranchCost,
+    pub members: MemberCost,
     pub barrier: BarrierCost,
     pub lds: Lds,
     pub memory: Memory,
@@ -57,6 +61,9 @@ pub struct Cores {
 pub struct Dispatch {
     pub launch_cycles: u32,
     pub workgroup_cycles: f64,
+    pub warp_cycles: u32,
+    pub turnover_cycles: u32,
+    pub argument_cycles: f64,
 }
 
 /// An execution unit, of which each scheduler has its own.
@@ -91,6 +98,12 @@ pub struct Pipes {
     /// Those that have no unit of their own, and take their turns at the float pipe's.
     on_float: Vec<Pipe>,
     pub has_scalar: bool,
+    pub adds_on_multiply: bool,
+    pub simple_floats_on_integer: bool,
+    pub static_stalls: bool,
+    pub crossing_cycles: u32,
+    pub wide_multiply_passes: u32,
+    pub builtin_cycles: u32,
     pub packs_narrow: bool,
 }
 
@@ -115,6 +128,44 @@ pub struct Sequences {
     pub integer_divide: u32,
     pub float_divide: u32,
     pub math: u32,
+    pub subnormals: u32,
+    pub step_cycles: f64,
+}
+
+/// What the vendor's compiler does to the code.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Assembler {
+    pub contracts: bool,
+    pub fuses_three_inputs: bool,
+    pub combines_atomics: bool,
+    pub predicated_instructions: u32,
+    pub unrolled_instructions: u32,
+    pub merged_bytes: u32,
+    pub condition_registers: u32,
+    pub spare_registers: u32,
+}
+
+/// A core's instruction cache.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fetch {
+    pub instructions: u32,
+    pub miss_cycles: f64,
+}
+
+/// What control flow costs beyond the branch pipe.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BranchCost {
+    pub condition_cycles: u32,
+    pub divergence_cycles: u32,
+    pub join_cycles: u32,
+}
+
+/// What cross-lane instructions cost that serve a warp's lanes in groups.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MemberCost {
+    pub key_cycles: u32,
+    pub mask_cycles: u32,
+    pub reduce_cycles: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -134,6 +185,8 @@ pub struct Lds {
     pub pairs_share_loads: bool,
     pub wide_load_partner: u32,
     pub port_bytes_per_cycle: u32,
+    pub pass_cycles: u32,
+    pub float_atomic_cycles: u32,
     pub latency_cycles: u32,
 }
 
@@ -149,6 +202,22 @@ pub struct Memory {
     pub link_bytes_per_cycle: u32,
     pub atomic_latency_cycles: u32,
     pub atomic_cycles: f64,
+    pub float_atomic_cycles: f64,
+    pub fence_cycles: u32,
+    pub constant_cycles: u32,
+    pub l1_lines_per_cycle: u32,
+    pub l1_holds_lds: bool,
+    pub link_store_cycles: f64,
+    pub far_cycles: u32,
+    pub spread_cycles: u32,
+    pub slices: u32,
+    pub least_sectors: f64,
+    pub write_cost: f64,
+    pub atomic_cost: f64,
+    pub dram_channels: u32,
+    pub refresh_cycles: u32,
+    pub refresh_period_cycles: u32,
+    pub dram_burst_sectors: u32,
 }
 
 /// A cache. Its latency is the whole time of a load that hits there.
@@ -175,7 +244,20 @@ impl Target {
     /// Every parameter, by its key.
     pub(crate) fn fields(&mut self) -> Vec<(String, Field<'_>)> {
         use Field::{Count, Cycles, PowerOfTwo, Switch};
-        let Target { cores, dispatch, sequences, barrier, lds, memory, .. } = self;
+        let Target {
+            cores,
+            dispatch,
+            sequences,
+            assembler,
+            fetch,
+            branch,
+            members,
+            barrier,
+            lds,
+            memory,
+            ..
+        } = self;
+        let extra = |field| Count(field, 0..=MAX_CYCLES);
         let cycles = |field| Count(field, 1..=MAX_CYCLES);
         let rate = |field| Count(field, 1..=1 << 20);
         let fixed = [
@@ -189,16 +271,43 @@ impl Target {
             ("cores.registers", Count(&mut cores.registers, 1..=1 << 30)),
             ("cores.register_granule", Count(&mut cores.register_granule, 1..=256)),
             ("cores.thread_registers", Count(&mut cores.thread_registers, 1..=4096)),
-            ("dispatch.launch_cycles", Count(&mut dispatch.launch_cycles, 0..=MAX_CYCLES)),
+            ("dispatch.launch_cycles", extra(&mut dispatch.launch_cycles)),
             ("dispatch.workgroup_cycles", Cycles(&mut dispatch.workgroup_cycles)),
+            ("dispatch.warp_cycles", extra(&mut dispatch.warp_cycles)),
+            ("dispatch.turnover_cycles", extra(&mut dispatch.turnover_cycles)),
+            ("dispatch.argument_cycles", Cycles(&mut dispatch.argument_cycles)),
+            ("assembler.contracts", Switch(&mut assembler.contracts)),
+            ("assembler.fuses_three_inputs", Switch(&mut assembler.fuses_three_inputs)),
+            ("assembler.combines_atomics", Switch(&mut assembler.combines_atomics)),
+            ("assembler.predicated_instructions", Count(&mut assembler.predicated_instructions, 0..=1000)),
+            ("assembler.unrolled_instructions", Count(&mut assembler.unrolled_instructions, 0..=10_000)),
+            ("assembler.merged_bytes", PowerOfTwo(&mut assembler.merged_bytes, 4..=16)),
+            ("assembler.condition_registers", Count(&mut assembler.condition_registers, 1..=4096)),
+            ("assembler.spare_registers", Count(&mut assembler.spare_registers, 0..=64)),
+            ("fetch.instructions", rate(&mut fetch.instructions)),
+            ("fetch.miss_cycles", Cycles(&mut fetch.miss_cycles)),
+            ("branch.condition_cycles", extra(&mut branch.condition_cycles)),
+            ("branch.divergence_cycles", extra(&mut branch.divergence_cycles)),
+            ("branch.join_cycles", extra(&mut branch.join_cycles)),
+            ("members.key_cycles", extra(&mut members.key_cycles)),
+            ("members.mask_cycles", extra(&mut members.mask_cycles)),
+            ("members.reduce_cycles", extra(&mut members.reduce_cycles)),
+            ("pipes.adds_on_multiply", Switch(&mut self.pipes.adds_on_multiply)),
+            ("pipes.simple_floats_on_integer", Switch(&mut self.pipes.simple_floats_on_integer)),
+            ("pipes.static_stalls", Switch(&mut self.pipes.static_stalls)),
+            ("pipes.crossing_cycles", extra(&mut self.pipes.crossing_cycles)),
+            ("pipes.wide_multiply_passes", Count(&mut self.pipes.wide_multiply_passes, 1..=16)),
+            ("pipes.builtin_cycles", extra(&mut self.pipes.builtin_cycles)),
             ("pipes.on_float", Field::Pipes(&mut self.pipes.on_float)),
             ("pipes.has_scalar", Switch(&mut self.pipes.has_scalar)),
             ("pipes.packs_narrow", Switch(&mut self.pipes.packs_narrow)),
             ("sequences.integer_divide", Count(&mut sequences.integer_divide, 1..=1000)),
             ("sequences.float_divide", Count(&mut sequences.float_divide, 1..=1000)),
             ("sequences.math", Count(&mut sequences.math, 1..=1000)),
+            ("sequences.subnormals", Count(&mut sequences.subnormals, 0..=1000)),
+            ("sequences.step_cycles", Cycles(&mut sequences.step_cycles)),
             ("barrier.latency_cycles", cycles(&mut barrier.latency_cycles)),
-            ("barrier.warp_cycles", Count(&mut barrier.warp_cycles, 0..=MAX_CYCLES)),
+            ("barrier.warp_cycles", extra(&mut barrier.warp_cycles)),
             ("lds.bytes", Count(&mut lds.bytes, 0..=1 << 30)),
             ("lds.workgroup_bytes", Count(&mut lds.workgroup_bytes, 0..=1 << 19)),
             ("lds.reserved_bytes", Count(&mut lds.reserved_bytes, 0..=1 << 19)),
@@ -208,18 +317,36 @@ impl Target {
             ("lds.wide_load_partner", Count(&mut lds.wide_load_partner, 0..=127)),
             ("lds.port_bytes_per_cycle", Count(&mut lds.port_bytes_per_cycle, 0..=1 << 20)),
             ("lds.latency_cycles", cycles(&mut lds.latency_cycles)),
+            ("lds.pass_cycles", cycles(&mut lds.pass_cycles)),
+            ("lds.float_atomic_cycles", extra(&mut lds.float_atomic_cycles)),
+            ("memory.fence_cycles", extra(&mut memory.fence_cycles)),
+            ("memory.constant_cycles", extra(&mut memory.constant_cycles)),
             ("memory.sector_bytes", PowerOfTwo(&mut memory.sector_bytes, 16..=256)),
             ("memory.line_sectors", PowerOfTwo(&mut memory.line_sectors, 1..=8)),
             ("memory.payload_bytes_per_cycle", Count(&mut memory.payload_bytes_per_cycle, 0..=1 << 20)),
             ("l1.bytes", Count(&mut memory.l1.bytes, 0..=1 << 24)),
             ("l1.latency_cycles", cycles(&mut memory.l1.latency_cycles)),
             ("l1.bytes_per_cycle", rate(&mut memory.l1.bytes_per_cycle)),
+            ("l1.lines_per_cycle", Count(&mut memory.l1_lines_per_cycle, 1..=128)),
+            ("l1.holds_lds", Switch(&mut memory.l1_holds_lds)),
             ("l2.bytes", Count(&mut memory.l2.bytes, 0..=1 << 30)),
             ("l2.latency_cycles", cycles(&mut memory.l2.latency_cycles)),
             ("l2.bytes_per_cycle", rate(&mut memory.l2.bytes_per_cycle)),
             ("l2.core_bytes_per_cycle", rate(&mut memory.link_bytes_per_cycle)),
             ("l2.atomic_latency_cycles", cycles(&mut memory.atomic_latency_cycles)),
             ("l2.atomic_cycles", Cycles(&mut memory.atomic_cycles)),
+            ("l2.float_atomic_cycles", Cycles(&mut memory.float_atomic_cycles)),
+            ("l2.far_cycles", extra(&mut memory.far_cycles)),
+            ("l2.spread_cycles", extra(&mut memory.spread_cycles)),
+            ("l2.core_store_cycles", Cycles(&mut memory.link_store_cycles)),
+            ("l2.slices", Count(&mut memory.slices, 1..=4096)),
+            ("l2.least_sectors", Cycles(&mut memory.least_sectors)),
+            ("l2.write_cost", Cycles(&mut memory.write_cost)),
+            ("l2.atomic_cost", Cycles(&mut memory.atomic_cost)),
+            ("dram.channels", Count(&mut memory.dram_channels, 1..=4096)),
+            ("dram.refresh_cycles", extra(&mut memory.refresh_cycles)),
+            ("dram.refresh_period_cycles", cycles(&mut memory.refresh_period_cycles)),
+            ("dram.burst_sectors", PowerOfTwo(&mut memory.dram_burst_sectors, 1..=8)),
             ("dram.latency_cycles", cycles(&mut memory.dram_latency_cycles)),
             ("dram.bytes_per_cycle", rate(&mut memory.dram_bytes_per_cycle)),
         ];

@@ -1,8 +1,10 @@
 //! Internal to lanesim, with no stable API: what a vendor's compiler does to a kernel.
 //!
-//! [`lower`] keeps which lanes run together, and every defined result but the order of a float fold.
+//! [`lower`] keeps which lanes run together, and every defined result but the order of a float fold
+//! and the rounding of a multiply-add that the source lets it contract.
 
 mod analysis;
+mod assemble;
 mod cross_lane;
 mod machine;
 mod passes;
@@ -24,6 +26,15 @@ pub struct Lowered {
 
 /// Makes `kernel` into what a driver would run on `target`.
 pub fn lower(kernel: &Verified, target: &Target) -> Result<Lowered, Diagnostic> {
+    lower_within(kernel, target, None)
+}
+
+/// The same, with a schedule that makes use of `registers` for each thread if they are given.
+pub fn lower_within(
+    kernel: &Verified,
+    target: &Target,
+    registers: Option<u32>,
+) -> Result<Lowered, Diagnostic> {
     check_width(kernel, target.subgroup_size())?;
     if !kernel.natives.is_empty() {
         // A call that the target lacks is an error even where it would never run.
@@ -37,9 +48,10 @@ pub fn lower(kernel: &Verified, target: &Target) -> Result<Lowered, Diagnostic> 
     if !collectives.is_empty() {
         passes::finish(&mut kernel, target.lanes);
     }
+    let registers = assemble::run(&mut kernel, target, registers);
     machine::run(&mut kernel, target);
     let kernel = verify(kernel)?;
-    Ok(Lowered { registers: registers::estimate(&kernel), collectives, kernel })
+    Ok(Lowered { registers, collectives, kernel })
 }
 
 fn check_width(kernel: &Kernel, size: u32) -> Result<(), Diagnostic> {

@@ -114,6 +114,8 @@ pub enum Activity {
     Lds,
     Memory,
     Barrier,
+    /// It waits for its next instruction to come from memory.
+    Fetch,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -113,6 +113,11 @@ impl Builder {
         &mut self.kernel.blocks[self.current].insts
     }
 
+    /// Asks that the loop which starts with the current block not be unrolled.
+    pub fn keep_rolled(&mut self) {
+        self.kernel.blocks[self.current].stays_rolled = true;
+    }
+
     /// A block to [`enter`](Self::enter) later.
     pub fn block(&mut self) -> BlockId {
         self.size += 1;

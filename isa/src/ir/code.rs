@@ -61,6 +61,8 @@ pub enum Mode {
     WholeWave,
     /// As `Active`, but once for the warp on its scalar unit. That changes only the cost.
     Scalar,
+    /// As `Active`, but as a part of the machine instructions that read its result, so it costs nothing.
+    Folded,
 }
 
 /// Limits an instruction to the lanes in which `condition` equals `when`.
@@ -105,6 +107,8 @@ pub struct Block {
     pub params: Vec<Value>,
     pub insts: Vec<Inst>,
     pub end: Terminator,
+    /// The source asks that the loop which starts here be left as it is.
+    pub stays_rolled: bool,
 }
 
 impl Block {

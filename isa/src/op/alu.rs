@@ -176,6 +176,33 @@ impl AluOp {
         use AluOp::*;
         matches!(self, Eq | Ne | Lt | Le | Gt | Ge | Unordered)
     }
+
+    /// The operation that gives the same with its first two operands swapped.
+    pub const fn mirrored(self) -> Option<AluOp> {
+        use AluOp::*;
+        match self {
+            Add | Mul | Mad | MulWide | MadWide | And | Or | Xor | Eq | Ne => Some(self),
+            Lt => Some(Gt),
+            Le => Some(Ge),
+            Gt => Some(Lt),
+            Ge => Some(Le),
+            _ => None,
+        }
+    }
+
+    /// The comparison that gives the opposite, unless an operand is a NaN.
+    pub const fn negated(self) -> Option<AluOp> {
+        use AluOp::*;
+        match self {
+            Eq => Some(Ne),
+            Ne => Some(Eq),
+            Lt => Some(Ge),
+            Le => Some(Gt),
+            Gt => Some(Le),
+            Ge => Some(Lt),
+            _ => None,
+        }
+    }
 }
 
 impl Math {

@@ -40,6 +40,8 @@ pub struct Access {
     pub sync: Sync,
     /// Asks to go past the first-level cache.
     pub uncached: bool,
+    /// Promises that the launch never writes what it reads.
+    pub read_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,6 +74,7 @@ impl Access {
             layout: Layout::Consecutive,
             sync: Sync::Plain,
             uncached: false,
+            read_only: false,
         }
     }
 

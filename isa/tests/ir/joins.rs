@@ -17,7 +17,7 @@ fn graph(text: &str) -> Kernel {
             count => Transfer::Switch(Operand::Undef, (1..count as u32).collect()),
         };
         let end = Terminator { transfer, edges: targets.into(), ..Terminator::default() };
-        Block { params: Vec::new(), insts: vec![work.clone(); text.matches('+').count()], end }
+        Block { insts: vec![work.clone(); text.matches('+').count()], end, ..Block::default() }
     };
     kernel.blocks = text.split(',').map(block).collect();
     kernel

@@ -65,8 +65,10 @@ fn memory_ops() -> Vec<Op> {
     let mut accesses = product!(Access { count, align, offset, ..Access::of(space, element) };
         space in Space::VARIANTS, element in Type::VARIANTS, count in [1, 3, 16], align in [4, 128],
         offset in [0, i32::MIN, i32::MAX]);
-    accesses.extend(product!(Access { layout, sync, uncached, ..Access::of(Space::Global, Type::U8) };
-        layout in [Layout::Consecutive, Layout::Striped], sync in syncs, uncached in BOTH));
+    accesses.extend(
+        product!(Access { layout, sync, uncached, read_only, ..Access::of(Space::Global, Type::U8) };
+        layout in [Layout::Consecutive, Layout::Striped], sync in syncs, uncached in BOTH, read_only in BOTH),
+    );
     let mut ops = product!(op(access); op in [Op::Load, Op::Store], access in accesses);
     ops.extend(product!(Op::Atomic(Atomic { op, ty, space, offset: -8, order, scope });
         op in AtomicOp::VARIANTS, ty in [Type::I64, Type::F32], space in Space::VARIANTS,

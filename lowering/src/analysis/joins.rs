@@ -1,6 +1,6 @@
 //! Every stack of open joins that a lane can have when it leaves each block.
 
-use lanesim_isa::{BlockId, IdVec, Kernel, define_id};
+use lanesim_isa::{BlockId, IdVec, Kernel, Transfer, define_id};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 define_id!(FrameId);
@@ -59,6 +59,17 @@ impl OpenJoins {
     /// What is left of `stack` once a lane has gone on into `block`.
     pub fn entering(&self, stack: Stack, block: BlockId) -> Stack {
         self.frames(stack).find(|frame| frame.join == block).map_or(stack, |frame| frame.outer)
+    }
+
+    /// Whether the lanes that leave `from` together always wait for each other at `block`, or just exit there.
+    pub fn meet_at(&self, kernel: &Kernel, from: BlockId, block: BlockId) -> bool {
+        let exits =
+            kernel.blocks[block].insts.is_empty() && kernel.blocks[block].end.transfer == Transfer::Exit;
+        exits
+            || self
+                .leaving(from)
+                .iter()
+                .all(|&stack| self.frames(stack).next().is_some_and(|frame| frame.join == block))
     }
 
     /// Innermost first.

@@ -4,11 +4,17 @@ use lanesim_isa::analysis::Cfg;
 use lanesim_isa::{Block, BlockId, IdVec, Kernel, Replacements, Terminator, Transfer};
 
 pub fn run(kernel: &mut Kernel) {
-    let mut is_join = IdVec::filled(kernel.blocks.len(), false);
-    kernel.blocks.items().filter_map(|block| block.end.join).for_each(|join| is_join[join] = true);
+    let is_join = join_blocks(kernel);
     skip_empty(kernel, &is_join);
     merge(kernel, &is_join);
     kernel.arrange_blocks(kernel.blocks.ids());
+}
+
+/// Whether some terminator names each block as its join.
+pub fn join_blocks(kernel: &Kernel) -> IdVec<BlockId, bool> {
+    let mut is_join = IdVec::filled(kernel.blocks.len(), false);
+    kernel.blocks.items().filter_map(|block| block.end.join).for_each(|join| is_join[join] = true);
+    is_join
 }
 
 fn skip_empty(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
@@ -47,7 +53,7 @@ fn merge(kernel: &mut Kernel, is_join: &IdVec<BlockId, bool>) {
             if cfg.predecessors(next).len() > 1 || is_join[next] || names_two {
                 break;
             }
-            let Block { params, insts, end } = std::mem::take(&mut kernel.blocks[next]);
+            let Block { params, insts, end, .. } = std::mem::take(&mut kernel.blocks[next]);
             let block = &mut kernel.blocks[id];
             replacements.extend(params.into_iter().zip(block.end.edges[0].args.iter().copied()));
             block.insts.extend(insts);

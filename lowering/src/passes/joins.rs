@@ -1,10 +1,11 @@
 //! Removes joins at which no lanes can have to wait for others.
 
-use lanesim_isa::{IdVec, Kernel};
+use lanesim_isa::{IdVec, Kernel, Operand};
 
 use crate::analysis::OpenJoins;
 
-pub fn run(kernel: &mut Kernel) {
+/// Lanes do not part where a selector `is_uniform`.
+pub fn run(kernel: &mut Kernel, is_uniform: impl Fn(Operand) -> bool) {
     let Some(open) = OpenJoins::of(kernel) else { return };
     let mut needed = IdVec::filled(kernel.blocks.len(), false);
     for (id, block) in kernel.blocks.iter() {
@@ -18,7 +19,7 @@ pub fn run(kernel: &mut Kernel) {
                     false => staying += 1,
                 }
             }
-            needed[innermost.join] |= staying > 1;
+            needed[innermost.join] |= staying > 1 && !block.end.selector().is_some_and(&is_uniform);
         }
     }
     for block in kernel.blocks.items_mut() {

@@ -11,6 +11,8 @@ mod simplify;
 mod spaces;
 mod unroll;
 
+pub use blocks::join_blocks;
+pub use joins::run as drop_joins;
 use lanesim_isa::{Alu, Bits, IdVec, Inst, Kernel, Operand, Site, Value};
 
 /// Each round frees one more level of pointers to pointers, or of nested loops.
@@ -51,7 +53,7 @@ fn leave_loops(kernel: &mut Kernel, lanes: u32) {
 }
 
 /// The passes that only shrink the code.
-fn tidy(kernel: &mut Kernel, lanes: u32) {
+pub fn tidy(kernel: &mut Kernel, lanes: u32) {
     let params = |kernel: &Kernel| kernel.blocks.items().map(|block| block.params.len()).sum::<usize>();
     for _ in 0..MAX_ROUNDS {
         simplify::run(kernel, lanes);
@@ -61,14 +63,19 @@ fn tidy(kernel: &mut Kernel, lanes: u32) {
             break;
         }
     }
+    prune(kernel);
+}
+
+/// Drops the instructions, joins and blocks that are not needed, and rewrites nothing.
+pub fn prune(kernel: &mut Kernel) {
     dead_code::run(kernel);
-    joins::run(kernel);
+    joins::run(kernel, |_| false);
     blocks::run(kernel);
     kernel.renumber_values();
 }
 
 /// An instruction that gives `alu` of `args` as a new value.
-fn compute(values: &mut IdVec<Value, Bits>, alu: Alu, args: &[Operand], site: Site) -> Inst {
+pub fn compute(values: &mut IdVec<Value, Bits>, alu: Alu, args: &[Operand], site: Site) -> Inst {
     let signature = alu.signature().expect("passes write only well-formed operations");
     Inst::new(alu, args, &[values.push(signature.results[0])], site)
 }

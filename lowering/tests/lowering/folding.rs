@@ -41,7 +41,7 @@ fn expressions_take_their_cheapest_exact_form() {
         ("u32(i32(input[1]) / 4)", &[Shr, Shr, Add, Shr]),
         ("u32(u64(n))", &[]),
         ("select(!(n < 2), n, 5)", &[Ge, Select]),
-        ("n * n + n * n", &[Mul, Add]),
+        ("(n ^ 9) + (n ^ 9)", &[Xor, Add]),
     ] {
         assert_eq!(alu_ops(&lowered(&format!("out[0] = {expression}"))), expected, "{expression}");
     }

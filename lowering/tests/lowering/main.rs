@@ -17,6 +17,11 @@ fn generic(lanes: u32) -> Target {
     built_in("generic").unwrap().at_width(lanes).unwrap()
 }
 
+/// The same with NVIDIA's assembler.
+fn assembling(lanes: u32) -> Target {
+    Target { assembler: built_in("h100").unwrap().at_width(32).unwrap().assembler, ..generic(lanes) }
+}
+
 /// A kernel of 16 threads, with `body` from line 2 on.
 fn compile(body: &str) -> Verified {
     let source =

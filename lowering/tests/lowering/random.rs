@@ -33,6 +33,17 @@ fn lowered_programs_give_the_same_results_in_fewer_instructions() {
 }
 
 #[test]
+fn they_do_at_any_width_with_all_that_an_assembler_can_do() {
+    for seed in seeds(200..400) {
+        let program = random(seed);
+        let mut target = crate::assembling(program.launch.shape.lanes);
+        target.assembler.predicated_instructions = [8, 200][seed as usize % 2];
+        (target.assembler.unrolled_instructions, target.assembler.condition_registers) = (1000, 2);
+        compare(seed, &program, &target).unwrap();
+    }
+}
+
+#[test]
 fn they_do_on_every_built_in_target_whole_and_split() {
     let targets: Vec<_> = built_in_names().map(|name| built_in(name).unwrap()).collect();
     let mut compared = 0;

@@ -1,6 +1,6 @@
 //! Counts what a run does, operation by operation.
 
-mod banks;
+pub mod banks;
 pub mod sectors;
 pub mod traffic;
 

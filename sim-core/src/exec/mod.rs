@@ -23,7 +23,7 @@ mod workgroup;
 pub use alu::{AluLoop, alu_loop};
 use fearless_simd::Level;
 use lanesim_configs::Reconvergence;
-use lanesim_isa::semantics::lanes::{LaneMask, first_lanes};
+use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{Builtin, Mode, Site};
 pub use mask::{Active, CHUNK, Mask, Warps};
@@ -31,11 +31,12 @@ pub use observer::{Observer, Touch};
 use paths::Context;
 pub use registers::{Chunk, File};
 use registers::{Constants, Registers, Writers};
+use smallvec::SmallVec;
 pub use watch::{Event, Meeting, Watcher};
 pub use workgroup::{Batch, Batching, Workgroup};
 
 use crate::memory::{GlobalMemory, Layout};
-use crate::program::{Code, Destination, Op, Pc, Program};
+use crate::program::{Code, Destination, Op, Operand, Pc, Program};
 use crate::{End, Place};
 
 /// What all of a launch's executors share.
@@ -221,6 +222,16 @@ impl<'a> Executor<'a> {
             Code::Block(..) | Code::Fence(_) | Code::Control(_) => {}
         }
         Flow::Continue
+    }
+
+    /// How many different values the active threads of batch `index` hold in `operand`.
+    pub fn distinct(&self, workgroup: &Workgroup, index: usize, operand: Operand) -> u32 {
+        let batch = &workgroup.batches[index];
+        let (file, lanes) = (self.file(&batch.registers), self.machine.program.shape.lanes as usize);
+        let threads = lanes_of(batch.paths.active.mask.warp(0, lanes));
+        let mut values: SmallVec<[u64; 32]> = threads.map(|thread| file.get(operand, thread)).collect();
+        values.sort_unstable();
+        values.chunk_by(u64::eq).count() as u32
     }
 
     /// How the launch ends, if batch `index` has just ended it with `flow` at `pc`.

@@ -191,9 +191,10 @@ impl<'a> Decoder<'a> {
                 let first = self.ops.len();
                 self.site = inst.site;
                 self.instruction(inst);
-                self.ops[first..]
-                    .iter_mut()
-                    .for_each(|op| (op.mode, op.collective) = (inst.mode, inst.collective));
+                self.ops[first..].iter_mut().for_each(|op| {
+                    (op.mode, op.collective) = (inst.mode, inst.collective);
+                    op.free |= inst.mode == Mode::Folded;
+                });
             }
         }
         self.site = block.end.site;

@@ -31,9 +31,9 @@ pub fn find(
     let resources = [
         (Bound::Dispatch, workgroups as f64 * target.dispatch.workgroup_cycles),
         (if lds > l1 { Bound::Lds } else { Bound::L1 }, lds + l1),
-        (Bound::L2, far.l2_port.busy_cycles.max(busiest_core(&|core| core.unit.near.link.busy_cycles))),
-        (Bound::Dram, far.dram_port.busy_cycles),
-        (Bound::Atomics, far.longest_atomic_queue as f64),
+        (Bound::L2, far.l2_busy_cycles().max(busiest_core(&|core| core.unit.near.link.busy_cycles()))),
+        (Bound::Dram, far.dram_busy_cycles()),
+        (Bound::Atomics, far.atomic_busy_cycles()),
     ];
     // Of equally busy resources the last wins, which is the one that says most.
     let issue = [(Bound::Issue, busiest_scheduler(&|scheduler| scheduler.issue_cycles))];

@@ -2,33 +2,13 @@
 
 use lanesim_configs::Memory;
 
-use super::cache::Cache;
+use super::cache::{Cache, Mark};
+use super::port::{Moment, Port, Ports, hash};
 
-/// Something that serves one request at a time.
-///
-/// Cores run one after another through each epoch, so requests come out of order by up to an epoch.
-/// Queueing from the epoch's start, not from each request's time, keeps that from making up delays.
-#[derive(Default)]
-pub struct Port {
-    free: f64,
-    pub busy_cycles: f64,
-}
-
-/// When a request is made.
-#[derive(Clone, Copy)]
-pub struct Moment {
-    pub epoch: u64,
-    pub now: u64,
-}
-
-impl Port {
-    /// The cycle at which the request has been served.
-    fn serve(&mut self, at: Moment, cycles: f64) -> u64 {
-        self.free = self.free.max(at.epoch as f64) + cycles;
-        self.busy_cycles += cycles;
-        at.now.max(self.free as u64)
-    }
-}
+/// How much of memory in a row goes to one slice of the L2 and one channel of DRAM.
+const PIECE_BYTES: u32 = 512;
+/// And how much has its home in one half of the L2.
+const PIECES_IN_A_HALF: u64 = 8;
 
 /// The sectors of one line that an access needs.
 #[derive(Clone, Copy, Debug)]
@@ -37,36 +17,58 @@ pub struct Request {
     pub sectors: u8,
 }
 
+/// A core's connection to its half of the L2.
+pub struct Link {
+    core: u64,
+    inward: Port,
+    outward: Port,
+}
+
 /// What each core has for itself.
 pub struct Near {
     l1: Cache,
-    pub link: Port,
+    pub link: Link,
 }
 
 /// What all cores share.
 pub struct Far<'a> {
     config: &'a Memory,
     l2: Cache,
-    pub l2_port: Port,
-    pub dram_port: Port,
-    /// The longest that atomics have queued on one line without a break.
-    pub longest_atomic_queue: u64,
+    reads: Port,
+    /// Takes stores, atomics, and what comes from DRAM.
+    writes: Port,
+    /// Where atomics take their turns.
+    slices: Ports,
+    channels: Ports,
+    piece_shift: u32,
+    /// The cycles of one sector at the L2, on a link and in a channel.
+    l2_cycles: f64,
+    link_cycles: f64,
+    channel_cycles: f64,
+}
+
+impl Link {
+    pub fn busy_cycles(&self) -> f64 {
+        self.inward.busy_cycles.max(self.outward.busy_cycles)
+    }
 }
 
 impl Near {
-    pub fn new(config: &Memory) -> Self {
+    /// For the core of that number, whose workgroups take `lds_bytes`.
+    pub fn new(config: &Memory, core: u64, lds_bytes: u32) -> Self {
+        let bytes = config.l1.bytes.saturating_sub(if config.l1_holds_lds { lds_bytes } else { 0 });
         Self {
-            l1: Cache::new(config.l1.bytes, config.sector_bytes * config.line_sectors),
-            link: Port::default(),
+            l1: Cache::new(bytes, config.sector_bytes * config.line_sectors),
+            link: Link { core, inward: Port::default(), outward: Port::default() },
         }
     }
 
     /// The cycle at which the data is in registers.
     pub fn load(&mut self, far: &mut Far, at: Moment, request: Request) -> u64 {
         let mut line = self.l1.line(request.line);
-        let sectors = line.missing(request.sectors);
+        let sectors = line.mark(Mark::Valid, request.sectors);
         if sectors != 0 {
-            line.fill(sectors, far.load(&mut self.link, at, Request { sectors, ..request }));
+            line.arrives(far.load(&mut self.link, at, Request { sectors, ..request }));
         }
         line.ready().max(at.now + u64::from(far.config.l1.latency_cycles))
     }
@@ -74,51 +76,138 @@ impl Near {
 
 impl<'a> Far<'a> {
     pub fn new(config: &'a Memory) -> Self {
-        let l2 = Cache::new(config.l2.bytes, config.sector_bytes * config.line_sectors);
-        Self { config, l2, l2_port: Port::default(), dram_port: Port::default(), longest_atomic_queue: 0 }
-    }
-
-    fn cycles(&self, sectors: u8, bytes_per_cycle: u32) -> f64 {
-        f64::from(sectors.count_ones() * self.config.sector_bytes) / f64::from(bytes_per_cycle)
-    }
-
-    /// The cycle by which the sectors have had their turn on the core's link and at the L2.
-    fn cross(&mut self, link: &mut Port, at: Moment, sectors: u8) -> u64 {
-        let on_link = link.serve(at, self.cycles(sectors, self.config.link_bytes_per_cycle));
-        on_link.max(self.l2_port.serve(at, self.cycles(sectors, self.config.l2.bytes_per_cycle)))
-    }
-
-    /// Brings the sectors into the L2, and gives the cycle from which it can serve them.
-    fn fetch(&mut self, at: Moment, request: Request) -> u64 {
-        let per_sector = self.cycles(1, self.config.dram_bytes_per_cycle);
-        let beyond_l2 = self.config.dram_latency_cycles.saturating_sub(self.config.l2.latency_cycles);
-        let mut line = self.l2.line(request.line);
-        let sectors = line.missing(request.sectors);
-        if sectors != 0 {
-            let served = self.dram_port.serve(at, per_sector * f64::from(sectors.count_ones()));
-            line.fill(sectors, served + u64::from(beyond_l2));
+        let line_bytes = config.sector_bytes * config.line_sectors;
+        let per_sector = |bytes_per_cycle: u32| f64::from(config.sector_bytes) / f64::from(bytes_per_cycle);
+        Self {
+            config,
+            l2: Cache::new(config.l2.bytes, line_bytes),
+            reads: Port::default(),
+            writes: Port::default(),
+            slices: Ports::new(config.slices),
+            channels: Ports::new(config.dram_channels),
+            piece_shift: (PIECE_BYTES / line_bytes).max(1).ilog2(),
+            l2_cycles: per_sector(config.l2.bytes_per_cycle),
+            link_cycles: per_sector(config.link_bytes_per_cycle),
+            channel_cycles: per_sector(config.dram_bytes_per_cycle) * f64::from(config.dram_channels),
         }
-        line.ready()
     }
 
-    pub fn load(&mut self, link: &mut Port, at: Moment, request: Request) -> u64 {
-        self.cross(link, at, request.sectors).max(self.fetch(at, request))
-            + u64::from(self.config.l2.latency_cycles)
+    pub fn l2_busy_cycles(&self) -> f64 {
+        self.reads.busy_cycles.max(self.writes.busy_cycles)
+    }
+
+    pub fn dram_busy_cycles(&self) -> f64 {
+        self.channels.busiest_cycles()
+    }
+
+    pub fn atomic_busy_cycles(&self) -> f64 {
+        self.slices.busiest_cycles()
+    }
+
+    /// How many sectors' time a request takes to move.
+    fn weight(&self, request: Request) -> f64 {
+        f64::from(request.sectors.count_ones()).max(self.config.least_sectors)
+    }
+
+    fn is_remote(&self, link: &Link, request: Request) -> bool {
+        hash((request.line >> self.piece_shift) / PIECES_IN_A_HALF) & 1 != link.core % 2
+    }
+
+    /// The way out of a core takes a header and then the sectors.
+    fn send(&self, link: &mut Link, at: Moment, request: Request) -> u64 {
+        link.outward.serve(at, f64::from(1 + request.sectors.count_ones()) * self.config.link_store_cycles)
+    }
+
+    /// A latency that is `mean` over all pairs of a core and a place in the L2.
+    fn way(&self, link: &Link, request: Request, mean: u32) -> u64 {
+        let spread = u64::from(self.config.spread_cycles);
+        let pair = hash((((request.line >> self.piece_shift) / PIECES_IN_A_HALF) << 12) + link.core);
+        (u64::from(mean) + ((pair * spread) >> 32)).saturating_sub(spread / 2)
+    }
+
+    /// Brings the sectors into the L2, and gives the cycle from which the core's half can serve them.
+    fn fetch(&mut self, at: Moment, request: Request, is_remote: bool, is_written: bool) -> u64 {
+        let config = self.config;
+        let mut line = self.l2.line(request.line);
+        let mut moved = line.evicted.count_ones();
+        let missing = line.mark(Mark::Valid, request.sectors);
+        let fetched = missing | line.mark(Mark::Valid, bursts(missing, config.dram_burst_sectors));
+        line.mark(Mark::Dirty, if is_written { request.sectors } else { 0 });
+        moved += fetched.count_ones();
+        if moved > 0 {
+            let channel = self.channels.of(request.line >> self.piece_shift);
+            let served = channel.serve(at, self.channel_cycles * f64::from(moved));
+            let served = served + refresh_wait(config, request.line >> self.piece_shift, served);
+            let filled =
+                self.writes.serve(at, self.l2_cycles * config.write_cost * f64::from(fetched.count_ones()));
+            let beyond_l2 = config
+                .dram_latency_cycles
+                .saturating_sub(config.l2.latency_cycles + config.far_cycles / 2 + mean_refresh_wait(config));
+            line.arrives(served.max(filled) + u64::from(beyond_l2));
+        }
+        let crosses = is_remote && line.mark(Mark::Copied, request.sectors) != 0;
+        line.ready().max(at.now) + if crosses { config.far_cycles.into() } else { 0 }
+    }
+
+    pub fn load(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
+        let weight = self.weight(request);
+        let on_link = link.inward.serve(at, weight * self.link_cycles);
+        let moved = on_link.max(self.reads.serve(at, weight * self.l2_cycles));
+        moved.max(self.fetch(at, request, self.is_remote(link, request), false))
+            + self.way(link, request, self.config.l2.latency_cycles)
+    }
+
+    /// A load that must see other cores' stores, and so goes to the line's home.
+    pub fn load_from_home(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
+        self.l2.line(request.line).clear(Mark::Copied, request.sectors);
+        self.load(link, at, request)
     }
 
     /// A store goes through the L1 and fetches nothing. Gives the cycle at which the L2 has it.
-    pub fn store(&mut self, link: &mut Port, at: Moment, request: Request) -> u64 {
-        self.l2.line(request.line).fill(request.sectors, 0);
-        self.cross(link, at, request.sectors)
+    pub fn store(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
+        let mut line = self.l2.line(request.line);
+        line.mark(Mark::Valid, request.sectors);
+        line.mark(Mark::Dirty, request.sectors);
+        let written_back = match line.evicted.count_ones() {
+            0 => at.now,
+            sectors => self
+                .channels
+                .of(request.line >> self.piece_shift)
+                .serve(at, self.channel_cycles * f64::from(sectors)),
+        };
+        let weight = self.weight(request) * self.config.write_cost;
+        let on_link = self.send(link, at, request);
+        on_link.max(self.writes.serve(at, weight * self.l2_cycles)).max(written_back)
     }
 
-    /// `turns` is the most lanes on one address. Gives the cycle at which the old values are back.
-    pub fn atomic(&mut self, link: &mut Port, at: Moment, request: Request, turns: u32) -> u64 {
-        let arrived = self.cross(link, at, request.sectors);
-        let free = self.fetch(at, request).max(at.epoch);
-        let done = free + (f64::from(turns) * self.config.atomic_cycles).round() as u64;
-        self.l2.line(request.line).fill(0, done);
-        self.longest_atomic_queue = self.longest_atomic_queue.max(done.saturating_sub(arrived));
-        done.max(arrived) + u64::from(self.config.atomic_latency_cycles)
+    /// An atomic that holds its slice for `cycles`. Gives when it is done, and when its old values are back.
+    pub fn atomic(&mut self, link: &mut Link, at: Moment, request: Request, cycles: f64) -> (u64, u64) {
+        let config = self.config;
+        let on_link = self.send(link, at, request);
+        let taken = self
+            .writes
+            .serve(at, f64::from(request.sectors.count_ones()) * config.atomic_cost * self.l2_cycles);
+        let done = self.slices.of(request.line >> self.piece_shift).serve(at, cycles).max(on_link).max(taken);
+        // It always goes to the line's home, so a copy does not shorten the way.
+        let way = config.atomic_latency_cycles.saturating_sub(config.far_cycles / 2)
+            + if self.is_remote(link, request) { config.far_cycles } else { 0 };
+        (done, done.max(self.fetch(at, request, false, true)) + self.way(link, request, way))
     }
+}
+
+/// How long the bank of a `piece` is still closed for its refresh at cycle `now`.
+fn refresh_wait(config: &Memory, piece: u64, now: u64) -> u64 {
+    let phase = (now + hash(piece / 2)) % u64::from(config.refresh_period_cycles);
+    u64::from(config.refresh_cycles).saturating_sub(phase)
+}
+
+fn mean_refresh_wait(config: &Memory) -> u32 {
+    (u64::from(config.refresh_cycles).pow(2) / u64::from(2 * config.refresh_period_cycles))
+        .min(config.refresh_cycles.into()) as u32
+}
+
+/// All sectors of the aligned runs of `size` that hold any of `sectors`.
+fn bursts(sectors: u8, size: u32) -> u8 {
+    let run = u8::MAX >> (8 - size);
+    (0..8).step_by(size as usize).map(|start| run << start).filter(|run| sectors & run != 0).sum()
 }

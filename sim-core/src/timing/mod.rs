@@ -5,12 +5,15 @@
 
 mod bound;
 mod cache;
+mod completion;
 mod core;
 mod costs;
+mod fetch;
 mod load_store;
 mod memory;
+mod port;
 mod scheduler;
-mod scoreboard;
+mod warp;
 
 use std::ops::Range;
 
@@ -34,16 +37,29 @@ pub fn run(
     settings: &Settings,
 ) -> (Tally, End, Option<Timing>) {
     let workgroups = machine.program.shape.workgroups();
+    let costs = &costs::table(machine.program, target);
     let mut chip = Chip {
         executor: Executor::new(machine),
-        costs: machine.program.ops.iter().map(|op| costs::cost(op, target)).collect(),
+        costs,
         shared: Shared::new(target, Profiler::new(&machine, target)),
         epoch: 0,
         issued: 0,
         finished: 0,
         last_end: 0,
     };
-    let core = |_| Core::new(target, occupancy.workgroups_per_core as usize);
+    let held =
+        workgroups.div_ceil(target.cores.count.into()).min(occupancy.workgroups_per_core.into()) as u32;
+    let lds_bytes = held * (occupancy.lds_bytes + target.lds.reserved_bytes);
+    let core = |index| {
+        Core::new(
+            target,
+            index,
+            occupancy.workgroups_per_core as usize,
+            lds_bytes,
+            !machine.layout.params.is_empty(),
+            costs,
+        )
+    };
     let mut cores: Vec<Core> = (0..workgroups.min(target.cores.count.into())).map(core).collect();
     let room = settings.resident.map_or(u64::MAX, u64::from);
     let mut dispatcher = Dispatcher { waiting: 0..workgroups, room, free: 0.0, next_core: 0 };

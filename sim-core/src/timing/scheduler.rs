@@ -1,4 +1,5 @@
-//! One of a core's warp schedulers: the same warp for as long as it can issue, then the oldest.
+//! One of a core's warp schedulers: the same warp for as long as it can issue, then the one
+//! that has been ready longest.
 
 use lanesim_configs::Pipe;
 use strum::EnumCount;
@@ -8,6 +9,9 @@ use super::costs::Cost;
 pub const NEVER: u64 = u64::MAX;
 /// Enough for the most warps that a target may give a core.
 const INDEX_BITS: u32 = 13;
+const WAIT_BITS: u32 = 10;
+const MOST_WAIT: u64 = (1 << WAIT_BITS) - 1;
+const LAST_CYCLE: u64 = NEVER >> (WAIT_BITS + INDEX_BITS);
 
 /// A warp, by its workgroup's slot in the core and its place in the workgroup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +84,7 @@ impl Scheduler {
     ///
     /// Follow it with [`Self::set_ready`] for that warp.
     #[inline(always)]
-    pub fn issue(&mut self, Cost { pipe, instructions, pipe_cycles, .. }: Cost, held: u64) {
+    pub fn issue(&mut self, &Cost { pipe, instructions, pipe_cycles, .. }: &Cost, held: u64) {
         let (now, entry) = self.next;
         self.last = entry;
         self.free = now + u64::from(instructions);
@@ -109,11 +113,14 @@ impl Scheduler {
             self.next = greedy;
             return;
         }
-        // With its index below its cycle, the soonest and oldest entry is a plain minimum.
-        let key =
-            |(entry, index): (&Entry, u64)| earliest(entry).min(NEVER >> INDEX_BITS) << INDEX_BITS | index;
+        // With how long it has been ready and its index below its cycle, the choice is a plain minimum.
+        let key = |(entry, index): (&Entry, u64)| {
+            let cycle = earliest(entry).min(LAST_CYCLE);
+            let youth = MOST_WAIT - cycle.saturating_sub(entry.ready).min(MOST_WAIT);
+            (cycle << WAIT_BITS | youth) << INDEX_BITS | index
+        };
         let least = self.entries.iter().zip(0..).map(key).min().unwrap_or(NEVER);
-        let oldest = (least >> INDEX_BITS, (least % (1 << INDEX_BITS)) as usize);
-        self.next = if oldest.0 < greedy.0.min(NEVER >> INDEX_BITS) { oldest } else { greedy };
+        let other = (least >> (WAIT_BITS + INDEX_BITS), (least % (1 << INDEX_BITS)) as usize);
+        self.next = if other.0 < LAST_CYCLE { other } else { (NEVER, 0) };
     }
 }

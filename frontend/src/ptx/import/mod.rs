@@ -68,6 +68,7 @@ impl Importer<'_> {
                     let block = self.block_of(*label);
                     self.builder.fall_into(block);
                 }
+                Statement::NoUnroll => self.builder.keep_rolled(),
                 Statement::Location(location) => self.move_to(location),
                 Statement::Instruction(instruction) => {
                     if let Some(site) = self.lines.own_line(instruction.mnemonic) {

@@ -83,7 +83,8 @@ fn target<'a>(step: &mut Step<'_, 'a>, address: Written<'a>) -> Result<(Target, 
         None => Sync::Plain,
     };
     let uncached = matches!(step.take_any(&["ca", "cg", "cs", "lu", "cv", "wb", "wt"]), Some("cg" | "cv"));
-    while step.take_any(&["weak", "mmio", "nc"]).is_some() {}
+    let read_only = step.take("nc");
+    while step.take_any(&["weak", "mmio"]).is_some() {}
 
     let inner = step.bracketed(address)?;
     let param = step.declaration(inner).filter(|(_, declared)| declared.storage == Storage::Param);
@@ -103,8 +104,15 @@ fn target<'a>(step: &mut Step<'_, 'a>, address: Written<'a>) -> Result<(Target, 
     };
     let address = step.address(address, space)?;
     let (align, offset) = ((element.bytes() * count) as u8, address.offset);
-    let access =
-        Access { count: count as u8, align, offset, sync, uncached, ..Access::of(address.space, element) };
+    let access = Access {
+        count: count as u8,
+        align,
+        offset,
+        sync,
+        uncached,
+        read_only,
+        ..Access::of(address.space, element)
+    };
     Ok((Target::Memory(access, address.base), element, count))
 }
 

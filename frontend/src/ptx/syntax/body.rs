@@ -36,6 +36,8 @@ pub enum Local<'a> {
 pub enum Statement<'a> {
     Label(LabelId),
     Location(Location),
+    /// `.pragma "nounroll"`.
+    NoUnroll,
     Instruction(Instruction<'a>),
 }
 
@@ -146,6 +148,7 @@ impl<'a> Body<'a> {
         } else if parser.eat(".loc") {
             self.statements.push(Statement::Location(parser.location()?));
         } else if parser.eat(".pragma") {
+            self.statements.extend((parser.text == "\"nounroll\"").then_some(Statement::NoUnroll));
             parser.skip_statement()?;
         } else {
             let guard = parser.eat("@").then(|| parser.operand()).transpose()?;

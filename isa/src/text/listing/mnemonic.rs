@@ -55,7 +55,8 @@ impl Writer<'_, '_> {
             Sync::Atomic(order, scope) => self.words(&[&order, &scope]),
             sync => self.word_if(sync == Sync::Volatile, "volatile"),
         }?;
-        self.word_if(access.uncached, "uncached")
+        self.word_if(access.uncached, "uncached")?;
+        self.word_if(access.read_only, "read_only")
     }
 
     fn lanes(&mut self, LaneOp { kind, ty, members, rules }: LaneOp) -> fmt::Result {
@@ -219,6 +220,7 @@ impl Reader<'_, '_> {
                 None => plain.sync,
             },
             uncached: self.has("uncached"),
+            read_only: self.has("read_only"),
             ..plain
         })
     }

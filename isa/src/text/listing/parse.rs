@@ -154,7 +154,8 @@ impl<'a> Reader<'a> {
         };
         let params = if cursor.at("(") { cursor.list("()", param)? } else { Vec::new() };
         cursor.expect(":")?;
-        let id = self.kernel.blocks.push(Block { params, ..Block::default() });
+        let stays_rolled = cursor.eat("rolled");
+        let id = self.kernel.blocks.push(Block { params, stays_rolled, ..Block::default() });
         self.open = true;
         self.blocks.define(cursor, label, id).map(drop)
     }

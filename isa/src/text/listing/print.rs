@@ -34,7 +34,12 @@ pub fn print_explained(kernel: &Kernel, mut comments: IdVec<CollectiveId, Vec<St
     let width = results_width + widest(|row| row.code.len(), MAX_CODE_WIDTH);
     let mut sites = Sites::of(kernel);
     for (id, rows) in kernel.blocks.ids().zip(&blocks) {
-        let _ = writeln!(text, "\n{}:", label(kernel, id));
+        let _ = writeln!(
+            text,
+            "\n{}:{}",
+            label(kernel, id),
+            if kernel.blocks[id].stays_rolled { " rolled" } else { "" }
+        );
         for Row { results, code, site, collective } in rows {
             if let Some(id) = collective.filter(|&id| comments.get(id).is_some()) {
                 comments[id]

@@ -13,18 +13,11 @@ impl Simplifier<'_> {
 
     /// The negation of `condition`, where that needs no instruction on top of it.
     pub(super) fn invert(&mut self, condition: Operand) -> Option<Operand> {
-        use AluOp::*;
         let (alu, [a, b, _]) = self.facts.alu(condition)?;
-        let op = match alu.op {
-            Not => return Some(a),
-            Eq => Ne,
-            Ne => Eq,
-            Lt => Ge,
-            Le => Gt,
-            Gt => Le,
-            Ge => Lt,
-            _ => return None,
-        };
+        if alu.op == AluOp::Not {
+            return Some(a);
+        }
+        let op = alu.op.negated()?;
         let flags = if alu.ty.is_float() { alu.flags ^ Flags::NAN } else { alu.flags };
         Some(self.alu(Alu { op, flags, ..alu }, &[a, b]))
     }

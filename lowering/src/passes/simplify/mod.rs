@@ -228,16 +228,8 @@ fn make_canonical(alu: &mut Alu, args: &mut [Operand]) {
         }
         _ => *alu,
     };
-    let mirrored = match alu.op {
-        Add | Mul | Mad | MulWide | MadWide | And | Or | Xor | Eq | Ne => Some(alu.op),
-        Lt => Some(Gt),
-        Le => Some(Ge),
-        Gt => Some(Lt),
-        Ge => Some(Le),
-        _ => None,
-    };
     let rank = |operand: Operand| operand.value().map_or(u32::MAX, |value| value.0);
-    if let Some(op) = mirrored.filter(|_| rank(args[0]) > rank(args[1])) {
+    if let Some(op) = alu.op.mirrored().filter(|_| rank(args[0]) > rank(args[1])) {
         alu.op = op;
         args.swap(0, 1);
     }

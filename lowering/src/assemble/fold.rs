@@ -1,0 +1,136 @@
+//! Marks the instructions that the machine does as a part of others.
+
+use lanesim_configs::Assembler;
+use lanesim_isa::Operand::Const;
+use lanesim_isa::{
+    Alu, AluOp, Bits, Block, Class, IdVec, Inst, Kernel, Mode, Op, Operand, Space, Type, Value,
+};
+
+use super::{count_uses, plain, positions};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Other,
+    LaunchConstant,
+    Load,
+    HighestBit,
+}
+
+pub fn run(kernel: &mut Kernel, assembler: &Assembler) {
+    fold_operands(kernel);
+    if assembler.fuses_three_inputs {
+        let uses = count_uses(kernel);
+        kernel.blocks.items_mut().for_each(|block| fold_pairs(block, &uses));
+    }
+}
+
+/// Folds what only names a register's part, a constant's place, or an operand's sign.
+fn fold_operands(kernel: &mut Kernel) {
+    let mut origins = IdVec::filled(kernel.values.len(), Origin::Other);
+    let mut modifiers = IdVec::filled(kernel.values.len(), None);
+    for inst in kernel.instructions().filter(|inst| inst.results.len() == 1) {
+        origins[inst.results[0]] = match inst.op {
+            Op::Load(_) => Origin::Load,
+            Op::Alu(alu) if alu.op == AluOp::HighestBit => Origin::HighestBit,
+            op if op.is_launch_constant() && inst.guard.is_none() => Origin::LaunchConstant,
+            _ => Origin::Other,
+        };
+        let is_based =
+            |arg: &Operand| arg.value().is_some_and(|value| origins[value] == Origin::LaunchConstant);
+        modifiers[inst.results[0]] = plain(inst).filter(|alu| match alu.op {
+            AluOp::Add => alu.ty == Type::U32 && inst.args.iter().any(is_based),
+            op => matches!(op, AluOp::Neg | AluOp::Abs | AluOp::Not),
+        });
+    }
+    for block in kernel.blocks.items() {
+        let read = block
+            .insts
+            .iter()
+            .flat_map(|inst| inst.args.iter().zip(0..).map(|(&arg, at)| (Some((inst.op, at)), arg)));
+        let passed = block.end.edges.iter().flat_map(|edge| &edge.args).map(|&arg| (None, arg));
+        for (user, value) in read.chain(passed).filter_map(|(user, arg)| Some((user, arg.value()?))) {
+            modifiers[value].take_if(|modifier| !user.is_some_and(|user| modifies(*modifier, user)));
+        }
+    }
+
+    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+        let main = usize::from(matches!(inst.op, Op::Alu(alu) if alu.op == AluOp::Select));
+        let origin =
+            inst.args.get(main).and_then(|arg| arg.value()).map_or(Origin::Other, |value| origins[value]);
+        let folds = match (inst.op, plain(inst)) {
+            (_, Some(alu)) => modifiers[inst.results[0]].is_some() || renames(alu, origin),
+            (Op::Load(access), _) => {
+                access.space == Space::Constant
+                    && origin == Origin::LaunchConstant
+                    && inst.class() == Class::Load
+                    && inst.guard.is_none()
+            }
+            _ => false,
+        };
+        if folds {
+            inst.mode = Mode::Folded;
+        }
+    }
+}
+
+/// Whether its result is a register that the machine has already, or a part of one.
+fn renames(alu: Alu, origin: Origin) -> bool {
+    match alu.op {
+        // One instruction gives a bit's distance from the top, which takes three more operations here.
+        AluOp::Xor | AluOp::Lt | AluOp::Select => origin == Origin::HighestBit,
+        AluOp::Pack | AluOp::High => alu.ty.bits() == Bits::B32,
+        AluOp::Convert(from) if from.is_integer() && alu.ty.is_integer() => {
+            let loads_extended = origin == Origin::Load && from.bits() < Bits::B32;
+            alu.ty.bits() <= from.bits() || from == Type::U32 || loads_extended
+        }
+        _ => false,
+    }
+}
+
+/// Whether `user` can apply `modifier` to its operand at `position` as it reads it. An access adds a base.
+fn modifies(modifier: Alu, (user, position): (Op, usize)) -> bool {
+    use AluOp::*;
+    let user = match user {
+        Op::Alu(user) => user,
+        Op::Load(_) | Op::Store(_) | Op::Atomic(_) => return modifier.op == Add && position == 0,
+        _ => return modifier.ty == Type::Bool,
+    };
+    match modifier.op {
+        Not => modifier.ty == Type::Bool || matches!(user.op, And | Or | Xor),
+        _ if modifier.ty.is_float() => match user.op {
+            Convert(from) => from.is_float(),
+            _ => user.ty.is_float(),
+        },
+        op => op == Neg && matches!(user.op, Add | Sub | Mad),
+    }
+}
+
+/// Lets an instruction take in one other, which nothing else reads.
+fn fold_pairs(block: &mut Block, uses: &IdVec<Value, u32>) {
+    let positions = positions(&block.insts);
+    let mut is_full = vec![false; block.insts.len()];
+    for at in 0..block.insts.len() {
+        let outer = &block.insts[at];
+        let inner = |arg: &Operand| {
+            let inner = *positions.get(&arg.value().filter(|&value| uses[value] == 1)?)?;
+            (!is_full[inner] && takes_in(outer, &block.insts[inner])?).then_some(inner)
+        };
+        if let Some(inner) = outer.args.iter().filter_map(inner).max() {
+            (block.insts[inner].mode, is_full[at]) = (Mode::Folded, true);
+        }
+    }
+}
+
+fn takes_in(outer: &Inst, inner: &Inst) -> Option<bool> {
+    use AluOp::*;
+    let (user, used) = (plain(outer)?, plain(inner)?);
+    Some(match (user.op, used.op) {
+        _ if user.ty.is_float() => false,
+        (Add | Sub, Add | Sub) => used.ty.is_integer(),
+        (Add, Shl | Shr) => inner.args[1].constant().is_some(),
+        (And | Or | Xor, And | Or | Xor) => true,
+        (And | Or | Xor, test) => test.is_comparison(),
+        (Eq | Ne, And | Or | Xor) => outer.args[1] == Const(0) && user.ty.bits() <= Bits::B32,
+        _ => false,
+    })
+}

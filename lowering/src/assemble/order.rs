@@ -1,0 +1,53 @@
+//! Which of a block's instructions must stay before which.
+
+use lanesim_isa::{Class, Inst, LaneKind, Layout, Op, Order, Sync};
+use smallvec::SmallVec;
+
+use super::aliases::{Aliases, access};
+
+/// How many stores a load may move past, and how many loads a store is compared with.
+const REACH: usize = 64;
+
+/// Whether no access may move past `inst`.
+pub fn orders_memory(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Load(access) | Op::Store(access) => {
+            access.sync != Sync::Plain || access.layout == Layout::Striped
+        }
+        Op::Atomic(atomic) => atomic.order != Order::Relaxed,
+        Op::Lanes(op) => matches!(op.kind, LaneKind::Barrier(_)),
+        Op::Fence(_) | Op::Barrier(_) | Op::Clock => true,
+        _ => false,
+    }
+}
+
+/// For each instruction, the earlier ones that it must follow for a reason other than its operands.
+pub fn predecessors(insts: &[Inst], aliases: &Aliases) -> Vec<SmallVec<[usize; 2]>> {
+    let (mut fence, mut convergent) = (None, None);
+    // Since the last fence: all stores, which stay in order, and the loads that no store follows yet.
+    let (mut stores, mut loads) = (Vec::<usize>::new(), Vec::<usize>::new());
+    let mut all = Vec::with_capacity(insts.len());
+    for (at, inst) in insts.iter().enumerate() {
+        let mut before = SmallVec::new();
+        let overlaps = |other: usize| aliases.may_overlap(inst, &insts[other]);
+        if inst.class() == Class::Convergent {
+            before.extend(convergent.replace(at));
+        }
+        if orders_memory(inst) {
+            before.extend(fence.replace(at).into_iter().chain(stores.pop()).chain(loads.drain(..)));
+            stores.clear();
+        } else if matches!(inst.op, Op::Load(_)) {
+            let mut latest = stores.iter().rev().zip(1..);
+            let store = latest.find(|&(&store, distance)| distance > REACH || overlaps(store));
+            before.extend(store.map(|(&store, _)| store).or(fence));
+            loads.push(at);
+        } else if access(inst).is_some() {
+            before.extend(stores.last().copied().or(fence));
+            before.extend(loads.drain(..loads.len().saturating_sub(REACH)));
+            before.extend(loads.extract_if(.., |load| overlaps(*load)));
+            stores.push(at);
+        }
+        all.push(before);
+    }
+    all
+}

@@ -1,0 +1,66 @@
+//! The machine instructions that stand for each arithmetic operation.
+
+use lanesim_configs::{Pipe, Target};
+use lanesim_isa::{Alu, AluOp, Bits, Flags, Math, Type};
+
+use super::{Shape, halves};
+use crate::program::{Op, Reg};
+
+pub fn shape(alu: Alu, op: &Op, target: &Target) -> (Pipe, Shape) {
+    use AluOp::*;
+    let (halves, sequences, pipes) = (halves(alu.ty.bits()), &target.sequences, &target.pipes);
+    let sequence = |count: u32| (Pipe::Special, Shape::Around(count.max(1) - 1));
+    // The special pipe takes no subnormals, so they are scaled on the way in and out.
+    let scaling = if alu.flags.contains(Flags::FLUSH) { 0 } else { sequences.subnormals };
+    let is_native = alu.flags.contains(Flags::APPROX)
+        || matches!(alu.op, Math(self::Math::Rsqrt | self::Math::Exp2 | self::Math::Log2));
+    match alu.op {
+        Move | Select => (Pipe::Integer, Shape::Parallel(halves)),
+        Convert(from) if from.is_float() || alu.ty.is_float() => conversion(from, alu.ty, target),
+        Convert(_) => (Pipe::Integer, Shape::Parallel(1)),
+        Round | CountOnes | LeadingZeros | TrailingZeros | HighestBit | ReverseBits => {
+            (Pipe::Special, Shape::Parallel(halves))
+        }
+        // Half of the work is the divisor's reciprocal, which a constant one needs only once.
+        Div | Rem if alu.ty.is_integer() && matches!(op.args[1].low, Reg::Constant(_)) => {
+            sequence(sequences.integer_divide * halves * halves / 2)
+        }
+        Div | Rem if alu.ty.is_integer() => sequence(sequences.integer_divide * halves * halves),
+        Math(self::Math::Sin | self::Math::Cos) if is_native => sequence(2),
+        Math(self::Math::Tanh) if is_native => sequence(1),
+        Div if is_native && halves == 1 => sequence(2 + scaling),
+        Sqrt | Reciprocal | Math(_) if is_native && halves == 1 => sequence(1 + scaling),
+        Div | Sqrt | Reciprocal | Math(self::Math::Rsqrt) => sequence(sequences.float_divide * halves),
+        Rem | Math(_) => sequence(sequences.math * halves),
+        _ if alu.ty == Type::F64 => (Pipe::Double, Shape::Parallel(1)),
+        Add | Sub | Mul | Mad | Neg | Abs if alu.ty.is_float() => (Pipe::Float, Shape::Parallel(1)),
+        _ if alu.ty.is_float() && !pipes.simple_floats_on_integer => (Pipe::Float, Shape::Parallel(1)),
+        MulHigh | MulWide | MadWide if alu.ty.bits() == Bits::B32 => {
+            (Pipe::Multiply, Shape::Passes(pipes.wide_multiply_passes))
+        }
+        Mul | Mad | MulHigh | MulWide | MadWide | Dot4(_) => {
+            (Pipe::Multiply, Shape::Parallel(halves * halves))
+        }
+        _ => (Pipe::Integer, Shape::Parallel(halves)),
+    }
+}
+
+fn conversion(from: Type, to: Type, target: &Target) -> (Pipe, Shape) {
+    let words = halves(from.bits().max(to.bits()));
+    match to.is_float() && words == 1 && target.pipes.simple_floats_on_integer {
+        true => (Pipe::Integer, Shape::Parallel(1)),
+        false => (Pipe::Special, Shape::Parallel(1)),
+    }
+}
+
+/// Whether its sequence tests for hard cases, which keeps it from overlapping other work.
+pub fn branches(alu: Alu) -> bool {
+    matches!(alu.op, AluOp::Div | AluOp::Sqrt | AluOp::Reciprocal)
+        && alu.ty.is_float()
+        && !alu.flags.contains(Flags::APPROX)
+}
+
+/// Whether the pipe does two lanes of it in the place of one.
+pub fn is_packed(alu: Alu, target: &Target) -> bool {
+    target.pipes.packs_narrow && alu.ty.bytes() < 4 && !matches!(alu.op, AluOp::Convert(_))
+}

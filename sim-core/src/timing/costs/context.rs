@@ -1,0 +1,115 @@
+//! The parts of a cost that depend on the operations around it.
+
+use lanesim_configs::{Pipe, Target};
+use lanesim_isa::{AluOp, LaneKind, Type};
+
+use super::{Cost, Shape};
+use crate::program::{Code, Op, Program, Reg};
+use crate::timing::fetch::LINE_INSTRUCTIONS;
+
+/// A gap in counted time after which no earlier result can still be on its way.
+const LONGEST_FIXED_LATENCY: u32 = 256;
+
+/// Whether a multiplier can do it too, as `a * 1 + b` or `a * 2^k`.
+fn fits_either_pipe(op: &Op) -> bool {
+    let Code::Alu(alu, _) = op.code else { return false };
+    let by_constant = || matches!(op.args[1].low, Reg::Constant(_));
+    alu.ty == Type::U32
+        && (matches!(alu.op, AluOp::Add | AluOp::Sub | AluOp::Neg | AluOp::Move)
+            || alu.op == AluOp::Shl && by_constant())
+}
+
+/// Moves additions to the multiply pipe, in each run of straight code, for as long as that has less to do.
+pub fn balance(ops: &[Op], shapes: &mut [(Pipe, Shape)]) {
+    let mut start = 0;
+    for run in ops.split_inclusive(|op| matches!(op.code, Code::Control(_))) {
+        let shapes = &mut shapes[start..start + run.len()];
+        start += run.len();
+        let (mut integer, mut multiply) = (0, 0);
+        for (_, (pipe, shape)) in run.iter().zip(&*shapes).filter(|(op, _)| !op.free && !fits_either_pipe(op))
+        {
+            let (Shape::Parallel(count) | Shape::Passes(count)) = *shape else { continue };
+            match pipe {
+                Pipe::Integer => integer += 2 * count,
+                Pipe::Multiply => multiply += 2 * count,
+                // The multiplier is half of the float pipe.
+                Pipe::Float => multiply += count,
+                _ => {}
+            }
+        }
+        for (_, (pipe, _)) in run.iter().zip(shapes).filter(|(op, _)| !op.free && fits_either_pipe(op)) {
+            match multiply < integer {
+                true => (*pipe, multiply) = (Pipe::Multiply, multiply + 2),
+                false => integer += 2,
+            }
+        }
+    }
+}
+
+/// Which of the two arithmetic units forwards a pipe's results.
+fn side(pipe: Pipe) -> Option<bool> {
+    matches!(pipe, Pipe::Integer | Pipe::Multiply | Pipe::Float).then_some(pipe == Pipe::Integer)
+}
+
+/// Fills in what each operation reads, and where it lies in the code.
+pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
+    // The side that last wrote each slot, in the order of the code.
+    let mut writers = vec![None; program.slots];
+    let mut position = 0;
+    for (op, cost) in program.ops.iter().zip(costs) {
+        let tests = matches!(op.code, Code::Control(_))
+            || matches!(op.code, Code::Lanes(op) if matches!(op.kind, LaneKind::All | LaneKind::Any | LaneKind::Ballot { .. }));
+        // The halves of a value that one operation wrote are ready together.
+        let args = op.args.iter().enumerate().map(|(at, arg)| (arg.low, tests && at == 0));
+        let mut own = if op.free { None } else { side(cost.pipe) };
+        for (reg, is_condition) in args.chain(op.guard.map(|(condition, _)| (condition, true))) {
+            let Reg::Slot(slot) = reg else { continue };
+            let source = writers[slot as usize];
+            own = own.or(source.filter(|_| op.free));
+            let delay = match own.zip(source) {
+                _ if op.free => 0,
+                _ if is_condition => target.branch.condition_cycles,
+                Some((own, source)) if own != source => target.pipes.crossing_cycles,
+                _ => 0,
+            };
+            cost.reads.push((slot, delay));
+        }
+        op.results
+            .iter()
+            .flat_map(|result| result.slots())
+            .for_each(|(_, slot)| writers[slot as usize] = own);
+        cost.code_line = position / LINE_INSTRUCTIONS;
+        position += if op.free { 0 } else { cost.instructions };
+    }
+}
+
+/// Where the compiler counts out fixed latencies, they do not pass while a warp waits for something else.
+pub fn count_stalls(program: &Program, costs: &mut [Cost]) {
+    // When each slot is ready, and from which operation, if straight code never waited for anything else.
+    let mut ready = vec![(0, 0); program.slots];
+    let (mut now, mut start) = (0, 0);
+    for ((pc, op), cost) in program.ops.iter().enumerate().zip(costs) {
+        let sources = cost.reads.iter().map(|&(slot, delay)| (ready[slot as usize], delay));
+        let own =
+            sources.filter(|((cycle, _), _)| *cycle > start).map(|((cycle, pc), delay)| (cycle + delay, pc));
+        let mut result = own.max().unwrap_or_default();
+        if !op.free {
+            cost.stall = (result.0.saturating_sub(now), result.1);
+            now += cost.stall.0;
+            result = if side(cost.pipe).is_some() && matches!(op.code, Code::Alu(..)) {
+                (now + cost.latency_cycles, pc)
+            } else {
+                (0, 0)
+            };
+            now += cost.warp_cycles;
+        }
+        op.results
+            .iter()
+            .flat_map(|result| result.slots())
+            .for_each(|(_, slot)| ready[slot as usize] = result);
+        if matches!(op.code, Code::Control(_)) {
+            now += LONGEST_FIXED_LATENCY;
+            start = now;
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! What each operation of a program takes: its pipe, its cycles, and the registers that it waits for.
+
+mod arithmetic;
+mod context;
+
+use lanesim_configs::{Does, InstructionCost, Pipe, Target};
+use lanesim_isa::{Action, AtomicOp, Bits, LaneKind, LaneOp, Mode, Order, Scope, Space, Sync, Type};
+use smallvec::SmallVec;
+
+use crate::Activity;
+use crate::program::{Code, Op, Pc, Program, Reg};
+
+#[derive(Clone, Debug)]
+pub struct Cost {
+    pub pipe: Pipe,
+    /// The machine instructions that it stands for, each of which takes an issue slot.
+    pub instructions: u32,
+    /// How long it keeps its warp from issuing again.
+    pub warp_cycles: u32,
+    /// How long it holds its pipe.
+    pub pipe_cycles: u32,
+    /// From its issue to its result. The memory system adds to that of an access.
+    pub latency_cycles: u32,
+    /// How long an access takes to leave the registers, before the memory system sees it.
+    pub payload_cycles: u32,
+    /// What a warp that waits for its result is doing.
+    pub wait: Activity,
+    pub manner: Manner,
+    /// Each slot that it reads, and how long after its result it can be used here.
+    pub reads: SmallVec<[(u32, u32); 4]>,
+    /// The cycles that the compiler has it stall after the instruction before it, and for which operation.
+    pub stall: (u32, Pc),
+    /// The line of the instruction cache that it lies in.
+    pub code_line: u32,
+    /// Where one of its edges leads to a join that lanes wait at.
+    pub join: Option<Pc>,
+}
+
+/// What an operation does to its warp's time besides taking its pipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Plain,
+    /// The warp does nothing else until it is done, as it is or holds a branch.
+    Blocking,
+    Barrier,
+    /// It first waits for the warp's earlier accesses to reach the whole device.
+    Fencing,
+    /// It takes a turn for each different value of its first operand.
+    Matching,
+    /// It runs once for each different member mask.
+    Masked,
+    /// An atomic that adds one, for which the banks can count the lanes on a word.
+    Counting,
+    /// An atomic that is a loop of compare-and-swap in shared memory, and slower in the L2.
+    FloatAtomic,
+}
+
+/// How an operation's machine instructions relate.
+#[derive(Clone, Copy)]
+enum Shape {
+    /// Independent ones on one pipe, such as one for each half of 64 bits.
+    Parallel(u32),
+    /// One that goes through its pipe that many times.
+    Passes(u32),
+    /// One on the operation's own pipe, and that many simple ones around it.
+    Around(u32),
+    /// As the target's table of instructions has it.
+    Listed(InstructionCost),
+}
+
+pub fn table(program: &Program, target: &Target) -> Vec<Cost> {
+    let mut shapes: Vec<(Pipe, Shape)> = program.ops.iter().map(|op| shape(op, target)).collect();
+    if target.pipes.adds_on_multiply {
+        context::balance(&program.ops, &mut shapes);
+    }
+    let mut costs: Vec<Cost> =
+        program.ops.iter().zip(shapes).map(|(op, shape)| cost(op, shape, target)).collect();
+    context::link(program, &mut costs, target);
+    if target.pipes.static_stalls {
+        context::count_stalls(program, &mut costs);
+    }
+    costs
+}
+
+fn shape(op: &Op, target: &Target) -> (Pipe, Shape) {
+    let listed = |cost: InstructionCost| (cost.pipe, Shape::Listed(cost));
+    let once = Shape::Parallel(1);
+    match &op.code {
+        Code::Alu(alu, _) if op.mode == Mode::Scalar => (Pipe::Scalar, arithmetic::shape(*alu, op, target).1),
+        Code::GroupId(_) if op.mode == Mode::Scalar => (Pipe::Scalar, once),
+        Code::Alu(alu, _) => arithmetic::shape(*alu, op, target),
+        Code::PerThread(_) | Code::GroupId(_) | Code::Clock => (Pipe::Integer, once),
+        Code::Load(_) | Code::Store(_) | Code::Atomic(_) | Code::Block(..) | Code::Fence(_) => {
+            (Pipe::Memory, messages(op, target))
+        }
+        Code::Barrier(_) | Code::Control(_) => (Pipe::Branch, once),
+        Code::Lanes(lanes) => target
+            .implementing(*lanes)
+            .map_or_else(|| cross_lane(*lanes), |own| listed(own.plain_cost(lanes.ty))),
+        Code::Native(op, native) => target.cost_of(&native.call, op.ty).map_or((Pipe::Shuffle, once), listed),
+    }
+}
+
+fn cost(op: &Op, (pipe, shape): (Pipe, Shape), target: &Target) -> Cost {
+    let own = target.pipes[pipe];
+    let in_a_row =
+        |count: u32, issue: u32, latency: u32| (count * issue, latency + count.saturating_sub(1) * issue);
+    let (instructions, (mut pipe_cycles, mut latency_cycles)) = match shape {
+        Shape::Parallel(count) => (count, in_a_row(count, own.issue_cycles, own.latency_cycles)),
+        Shape::Passes(count) => (1, in_a_row(count, own.issue_cycles, own.latency_cycles)),
+        Shape::Listed(cost) => (cost.count, in_a_row(cost.count, cost.issue_cycles, cost.latency_cycles)),
+        Shape::Around(count) => {
+            let rest = (f64::from(count) * target.sequences.step_cycles) as u32;
+            (count + 1, (own.issue_cycles.max(count + count / 2), own.latency_cycles + rest))
+        }
+    };
+    let mut turns = instructions;
+    match &op.code {
+        Code::Alu(alu, _) if arithmetic::is_packed(*alu, target) => pipe_cycles = pipe_cycles.div_ceil(2),
+        Code::PerThread(_) | Code::GroupId(_) => latency_cycles += target.pipes.builtin_cycles,
+        // What a guard turns off still goes down the pipe.
+        Code::Load(_) => latency_cycles = target.lds.latency_cycles,
+        Code::Native(_, native) => {
+            if let Action::Nop(count) = native.action {
+                turns = count;
+            }
+        }
+        _ => {}
+    }
+    let wait = match pipe {
+        _ if matches!(op.code, Code::Native(..)) => Activity::CrossLane,
+        _ if matches!(op.code, Code::Load(access) if access.space == Space::Shared) => Activity::Lds,
+        Pipe::Branch => Activity::Branch,
+        Pipe::Vote | Pipe::Reduce | Pipe::Shuffle => Activity::CrossLane,
+        Pipe::Memory => Activity::Memory,
+        _ => Activity::Arithmetic,
+    };
+    let payload_cycles = payload_cycles(op, target);
+    let edges = if let Code::Control(control) = &op.code { &control.edges[..] } else { &[] };
+    Cost {
+        pipe: target.pipes.unit(pipe),
+        instructions,
+        warp_cycles: turns * target.cores.warp_issue_cycles,
+        pipe_cycles: pipe_cycles.max(payload_cycles),
+        latency_cycles,
+        payload_cycles,
+        wait,
+        manner: manner(op),
+        reads: SmallVec::new(),
+        stall: (0, 0),
+        code_line: 0,
+        join: edges.iter().find(|to| to.is_join && !to.backward && !to.exits).map(|to| to.pc),
+    }
+}
+
+fn messages(op: &Op, target: &Target) -> Shape {
+    let Some((part, send)) = op.block.zip(target.doing(Does::Block).next()) else {
+        return Shape::Parallel(1);
+    };
+    let each = send.plain_cost(Type::U32);
+    Shape::Listed(InstructionCost { count: part.messages * each.count, ..each })
+}
+
+/// A gather or scatter sends an address for each lane, and a block message only one.
+fn payload_cycles(op: &Op, target: &Target) -> u32 {
+    let (access, stored) = match op.code {
+        _ if target.memory.payload_bytes_per_cycle == 0 => return 0,
+        Code::Load(access) => (access, 0),
+        Code::Store(access) => (access, access.bytes()),
+        Code::Atomic(atomic) => (atomic.access(), atomic.ty.bytes()),
+        _ => return 0,
+    };
+    let cycles = |bytes: u32| (target.lanes * bytes).div_ceil(target.memory.payload_bytes_per_cycle);
+    op.block.map_or_else(|| cycles(access.space.address_bits().bytes()), |part| part.messages)
+        + cycles(stored)
+}
+
+fn manner(op: &Op) -> Manner {
+    let releases = |order, scope| scope == Scope::Device && !matches!(order, Order::Relaxed | Order::Acquire);
+    let is_constant = |at: usize| matches!(op.args[at].low, Reg::Constant(_));
+    match op.code {
+        Code::Control(_) => Manner::Blocking,
+        Code::Alu(alu, _) if arithmetic::branches(alu) => Manner::Blocking,
+        Code::Barrier(_) => Manner::Barrier,
+        Code::Fence(fence) if fence.scope == Scope::Device => Manner::Fencing,
+        Code::Store(access) if matches!(access.sync, Sync::Atomic(order, scope) if releases(order, scope)) => {
+            Manner::Fencing
+        }
+        Code::Atomic(atomic) if releases(atomic.order, atomic.scope) => Manner::Fencing,
+        Code::Atomic(atomic) if atomic.ty.is_float() => Manner::FloatAtomic,
+        Code::Atomic(atomic) if atomic.op == AtomicOp::Add && !op.polls && is_constant(1) => Manner::Counting,
+        Code::Lanes(LaneOp { kind: LaneKind::Match { .. }, .. }) => Manner::Matching,
+        Code::Lanes(lanes) if lanes.members && !is_constant(op.args.len() - 1) => Manner::Masked,
+        Code::Lanes(LaneOp { kind: LaneKind::Barrier(_), members: true, .. }) => Manner::Blocking,
+        _ => Manner::Plain,
+    }
+}
+
+fn halves(bits: Bits) -> u32 {
+    bits.bytes().div_ceil(4)
+}
+
+/// For a kernel that has not been lowered.
+fn cross_lane(op: LaneOp) -> (Pipe, Shape) {
+    use LaneKind::*;
+    let pipe = match op.kind {
+        Shuffle(_) | Rotate { .. } | WindowDown | WindowUp | Shfl(_) | BroadcastFirst => Pipe::Shuffle,
+        Elect | All | Any | AllEqual | Ballot { .. } => Pipe::Vote,
+        Match { .. } | Fold(_) => Pipe::Reduce,
+        Barrier(_) if op.members => Pipe::Vote,
+        Barrier(_) => Pipe::Branch,
+    };
+    (pipe, Shape::Parallel(halves(op.ty.bits())))
+}
