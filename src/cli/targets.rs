@@ -84,7 +84,7 @@ fn resolved(description: &Description, lanes: u32) -> Result<String> {
     let target = description.at_width(lanes)?;
     let title = styled(BOLD, &printable(&target.name));
     let trust = match &target.validation {
-        Some(against) => format!("validated: {against}"),
+        Some(against) => format!("an estimate, validated {against}"),
         None => "an estimate, not validated on hardware".to_owned(),
     };
     let parameter = |key: String| {

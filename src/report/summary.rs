@@ -62,13 +62,12 @@ impl Report {
 
     fn heading(&self, with_costs: bool, detail: Detail) -> String {
         let plain = format!("{} on {}: {}", self.slots.kernel, self.machine.name, self.lanes_and_policy());
-        let (word, more) = match &self.machine.validation {
-            Some(validation) => ("validated", format!(": {validation}")),
-            None => ("an estimate", ", not validated on hardware".to_owned()),
-        };
-        let title = match format!("{plain} ({word}{more})") {
+        let validation = self.machine.validation.as_ref();
+        let more =
+            validation.map_or("not validated on hardware".into(), |against| format!("validated {against}"));
+        let title = match format!("{plain} (an estimate, {more})") {
             _ if !with_costs => plain,
-            long if long.len() > COLUMNS => format!("{plain} ({word})"),
+            long if long.len() > COLUMNS => format!("{plain} (an estimate)"),
             title => title,
         };
 
