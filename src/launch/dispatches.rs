@@ -44,11 +44,12 @@ pub(super) struct Whole<P> {
 
 /// The launch's arguments.
 struct Pool {
+    /// Those of the arrays, and then those of the other values.
     names: Vec<Spelt>,
-    /// `None` for an array.
-    values: Vec<Option<Value>>,
-    /// `None` for a value that is no array, and while a dispatch has it.
+    /// `None` while a dispatch has it.
     arrays: Vec<Option<Array>>,
+    /// A bare number takes its type from each parameter that gets it, so these stay as text.
+    others: Vec<Value>,
 }
 
 /// One dispatch, ready but for the launch's arguments.
@@ -152,7 +153,7 @@ impl Launch {
         let is_wanted = |name: &Spelt| slots.find(&name.text).is_ok_and(|place| !given.contains(&place));
         loans.extend(pool.names.iter().cloned().zip(0..).filter(|(name, _)| is_wanted(name)));
         for (position, (slot, index)) in loans.iter().enumerate() {
-            if pool.arrays[*index].is_some() && loans[..position].iter().any(|(_, other)| other == index) {
+            if *index < pool.arrays.len() && loans[..position].iter().any(|(_, other)| other == index) {
                 let message = format!("`{}` gets `{}` twice", slots.kernel, pool.names[*index].text);
                 return Err(
                     slot.locate(Diagnostic::invalid(message).help("two parameters cannot share a buffer"))
@@ -182,27 +183,18 @@ impl Dispatch {
 
 impl Pool {
     fn new(args: Vec<(Spelt, Value)>, compiled: &Compiled) -> Result<Self> {
-        let mut pool = Self { names: Vec::new(), values: Vec::new(), arrays: Vec::new() };
-        for (name, value) in args {
-            // A bare number takes its type from each parameter that gets it, so it stays as text.
-            let (value, array) = match value.is_array() {
-                true => (None, Self::array(&name, value, compiled)?),
-                false => (Some(value), None),
-            };
-            pool.names.push(name);
-            pool.values.push(value);
-            pool.arrays.push(array);
-        }
-        Ok(pool)
-    }
-
-    fn array(name: &Spelt, value: Value, compiled: &Compiled) -> Result<Option<Array>> {
-        let spelt = value.spelt().unwrap_or(name).clone();
-        match value.evaluate(None, &compiled.constants.names()) {
-            Ok(Given::Array(array)) => Ok(Some(array)),
-            Ok(_) => Ok(None),
-            Err(error) => Err(spelt.blame(&format!("argument `{}`", name.text), error)),
-        }
+        let (arrays, others): (Vec<_>, Vec<_>) = args.into_iter().partition(|(_, value)| value.is_array());
+        let names = arrays.iter().chain(&others).map(|(name, _)| name.clone()).collect();
+        let evaluated = |(name, value): (Spelt, Value)| {
+            let spelt = value.spelt().unwrap_or(&name).clone();
+            match value.evaluate(None, &compiled.constants.names()) {
+                Ok(Given::Array(array)) => Ok(Some(array)),
+                Ok(_) => unreachable!("only an array has brackets or is a file"),
+                Err(error) => Err(spelt.blame(&format!("argument `{}`", name.text), error)),
+            }
+        };
+        let arrays = arrays.into_iter().map(evaluated).collect::<Result<_>>()?;
+        Ok(Self { names, arrays, others: others.into_iter().map(|(_, value)| value).collect() })
     }
 
     fn slots(&self, kernel: &str) -> Slots {
@@ -212,8 +204,20 @@ impl Pool {
             slot: Slot::Position,
             kind: POINTER,
         };
-        let params = self.names.iter().map(param).collect();
-        Slots { kernel: kernel.into(), params, optional: vec![false; self.names.len()], pointees: Vec::new() }
+        let params = self.names[..self.arrays.len()].iter().map(param).collect();
+        Slots {
+            kernel: kernel.into(),
+            params,
+            optional: vec![false; self.arrays.len()],
+            pointees: Vec::new(),
+        }
+    }
+
+    fn lend(&mut self, index: usize) -> Option<Value> {
+        match index.checked_sub(self.arrays.len()) {
+            Some(other) => Some(self.others[other].clone()),
+            None => self.arrays[index].take().map(Value::from),
+        }
     }
 }
 
@@ -221,16 +225,16 @@ impl Step {
     fn borrow(&self, pool: &mut Pool) -> Launch {
         let mut launch = self.launch.clone();
         for (slot, index) in &self.loans {
-            let value = pool.arrays[*index].take().map(Value::from).or_else(|| pool.values[*index].clone());
-            launch.args.extend(value.map(|value| (slot.clone(), value)));
+            launch.args.extend(pool.lend(*index).map(|value| (slot.clone(), value)));
         }
         launch
     }
 
     fn give_back(&self, pool: &mut Pool, slots: &Slots, buffers: &mut [Option<Array>]) -> Result<()> {
-        for (slot, index) in self.loans.iter().filter(|(_, index)| pool.values[*index].is_none()) {
+        for (slot, index) in &self.loans {
+            let Some(array) = pool.arrays.get_mut(*index) else { continue };
             let (param, _) = slots.find_buffer(&slot.text, buffers).map_err(|error| slot.locate(error))?;
-            pool.arrays[*index] = buffers[param].take();
+            *array = buffers[param].take();
         }
         Ok(())
     }

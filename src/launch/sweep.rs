@@ -110,7 +110,14 @@ impl Launch {
                 names.push(&derived.text);
             }
         }
+        let follows = |(_, expected): &(Spelt, Expected)| match expected {
+            Expected::SameAs(other) => {
+                file::named(other).is_ok_and(|other| other.defines.iter().any(|(own, _)| own.text == name))
+            }
+            _ => false,
+        };
         texts.iter().any(|text| names.iter().any(|name| mentions(text, name)))
+            || self.expectations.buffers.iter().any(follows)
     }
 
     /// The first of its conditions that does not hold.
@@ -159,13 +166,14 @@ impl Launch {
             let kernels = entries.filter_map(|index| module.kernel(index).ok());
             all.extend(kernels.map(|kernel| Ingredient::Text(lanesim_isa::text::print(&kernel))));
         }
-        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).map(Spelt::path);
+        let own = self.dispatches.iter().flat_map(|dispatch| &dispatch.args).map(|(_, value)| value);
+        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).chain(own).map(Spelt::path);
         all.extend(arrays.filter(|path| files::has_extension(path, "npy")).map(Ingredient::File));
         for (_, expected) in &self.expectations.buffers {
             match expected {
                 Expected::File(path) => all.push(Ingredient::File(path.path())),
                 Expected::SameAs(path) if depth > 0 => {
-                    if let Ok(other) = file::read(&path.path()) {
+                    if let Ok(other) = file::named(path) {
                         all.push(Ingredient::Text(format!("{:?}", other.target)));
                         other.add_ingredients(all, depth - 1);
                     }
