@@ -42,11 +42,13 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
         (tally, end, None)
     } else {
         let mut profiler = Profiler::new(&machine, target);
+        // Under the usual dispatcher a run may be timed, and must end as it then would.
+        let hangs = if settings.progress == Progress::Lobe { Hangs::Budgeted } else { Hangs::Proved };
         let end = schedule::run_on_one_thread(
             &mut Executor::new(machine),
             settings,
             capacity,
-            Hangs::Budgeted,
+            hangs,
             &mut profiler,
         );
         (profiler.tally, end, None)
