@@ -133,7 +133,12 @@ impl Comparison {
                 Section { heading: entries[0].row.subject.target.clone(), axes: Vec::new(), entries };
             for axis in &axes {
                 let is_notable = |value: &str| {
-                    axis == "lanes" || swept.contains(&axis) || axis == "subgroup" && value != "native"
+                    // A changed parameter makes it another machine than its name says.
+                    let is_parameter = axis.contains('.');
+                    axis == "lanes"
+                        || is_parameter
+                        || swept.contains(&axis)
+                        || axis == "subgroup" && value != "native"
                 };
                 match &values(section.entries.iter().copied(), axis)[..] {
                     [value] if is_notable(value) => section.heading += &format!(", {}", phrase(axis, value)),
