@@ -42,7 +42,8 @@ impl Launch {
     }
 
     /// Tells `watch` how many workgroups have finished, and of how many.
-    pub(crate) fn check_watched(self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<CheckReport> {
+    pub(crate) fn check_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<CheckReport> {
+        self.references = Some(Default::default());
         let options = self.checking.clone();
         if options.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
             return Err(Diagnostic::invalid("--tolerance must be a number, and not negative")

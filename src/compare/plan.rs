@@ -65,10 +65,15 @@ impl Plan {
             variants: vec![],
             machines: vec![],
         };
+        let references = Default::default();
         for (name, launch) in &launches {
             let axes = axes(request, launch, &launches)?;
             let machines = plan.machines_for(request, launch, &launches[0].1, &axes)?;
-            plan.variants.push(Variant { name: name.clone(), launch: launch.clone().into_point(), axes });
+            plan.variants.push(Variant {
+                name: name.clone(),
+                launch: launch.clone().into_point(&references),
+                axes,
+            });
             machines.into_iter().try_for_each(|machine| plan.add_points(machine))?;
         }
         plan.points.sort_by_key(|point| point.machine);

@@ -183,13 +183,24 @@ impl Launch {
         }
         other.outs.clear();
         other.expectations.buffers.retain(|(own, _)| own.text == slot);
+        let key = format!("{slot} {other:?}");
         other.expectations.chain = chain;
-        let report = other.run_watched(&|_, _| {})?;
+        let make = || other.clean_output(path, slot);
+        match &self.references {
+            Some(references) => references.get_or_make(key, make),
+            None => make(),
+        }
+    }
+
+    fn clean_output(self, path: &Spelt, slot: &str) -> Result<Array> {
+        let report = self.run_watched(&|_, _| {})?;
         if report.verdict() != Verdict::Clean {
             let message =
                 format!("`{}` does not run cleanly, so it gives nothing to compare with", path.text);
+            let input =
+                if files::has_extension(&path.path(), "ron") { path.path() } else { (&path.text).into() };
             return Err(
-                Diagnostic::invalid(message).help(format!("lanesim run {} says why", path.path().display()))
+                Diagnostic::invalid(message).help(format!("lanesim run {} says why", input.display()))
             );
         }
         report.buffer(slot).cloned().map_err(|error| error.0)

@@ -6,6 +6,7 @@ pub(crate) mod compile;
 mod dispatches;
 pub(crate) mod expect;
 mod file;
+pub(crate) mod references;
 pub(crate) mod run;
 pub(crate) mod sweep;
 mod value;
@@ -54,6 +55,8 @@ pub struct Launch {
     pub(crate) dispatches: Vec<dispatches::Dispatch>,
     outs: Vec<(Spelt, PathBuf)>,
     expectations: Expectations,
+    /// For a launch that is one of many.
+    pub(crate) references: Option<references::References>,
     /// `compare` skips the launch unless all of these hold.
     pub(crate) conditions: Vec<Spelt>,
     pub(crate) sweep: sweep::Sweep,
@@ -90,6 +93,7 @@ impl Launch {
             dispatches: Vec::new(),
             outs: Vec::new(),
             expectations: Expectations::default(),
+            references: None,
             conditions: Vec::new(),
             sweep: sweep::Sweep::default(),
             checking: Default::default(),

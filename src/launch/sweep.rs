@@ -8,6 +8,7 @@ use lanesim_frontend::Constant;
 
 use super::compile::Compiled;
 use super::expect::{Expected, MAX_CHAIN};
+use super::references::References;
 use super::{Launch, Spelt, file};
 use crate::data::number::{self, mentions};
 use crate::error::Result;
@@ -185,9 +186,10 @@ impl Launch {
 
     /// For a run that is one of many: it takes one thread, saves no buffer, and shares
     /// what a compiler made with its clones.
-    pub(crate) fn into_point(self) -> Self {
+    pub(crate) fn into_point(self, references: &References) -> Self {
         Self {
             compilations: Some(Default::default()),
+            references: Some(references.clone()),
             threads: 1,
             outs: Vec::new(),
             sweep: Sweep::default(),
