@@ -143,7 +143,7 @@ fn gemm() {
 #[test]
 fn block_io() {
     for elements in [1, 8] {
-        for_variants("block-io", &[("COUNT", 2048), ("K", elements)], |report| {
+        for_variants("block-io", &[("COUNT", 2048), ("K", elements), ("ROUNDS", 2)], |report| {
             assert_eq!(read::<u32>(report, "output"), Vec::from_iter(0..2048));
         });
     }

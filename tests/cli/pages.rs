@@ -1,5 +1,6 @@
 //! Pages that show commands with their output. `INSTA_UPDATE=always` writes the present output into them.
 
+use std::path::Path;
 use std::{env, fs};
 
 use crate::folder::Folder;
@@ -18,8 +19,9 @@ fn output(folder: &Folder, command: &str) -> String {
 }
 
 /// Saves each block that starts with `// NAME` as that file, and runs the commands of each `console` block.
+/// A plot that one draws belongs beside the page.
 fn assert_current(page: &str) -> String {
-    let (path, folder) = (format!("{}/{page}", env!("CARGO_MANIFEST_DIR")), Folder::new());
+    let (path, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(page), Folder::new());
     let shown = fs::read_to_string(&path).unwrap();
     let refresh = |(index, part): (usize, &str)| match part.split_once('\n').filter(|_| index % 2 == 1) {
         Some(("console", block)) => {
@@ -35,16 +37,23 @@ fn assert_current(page: &str) -> String {
         None => part.to_owned(),
     };
     let current = shown.split("```").enumerate().map(refresh).collect::<Vec<_>>().join("```");
-    if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
-        fs::write(path, &current).unwrap();
-    } else {
-        let changed = current.lines().zip(shown.lines()).find(|(current, shown)| current != shown);
-        assert!(
-            current == shown,
-            "{changed:?}\nto update {page}: INSTA_UPDATE=always cargo test --test cli pages"
-        );
+    assert_holds(&path, &current);
+    for plot in current.split("--svg ").skip(1).filter_map(|rest| rest.split_whitespace().next()) {
+        assert_holds(&path.with_file_name(plot), &fs::read_to_string(folder.path(plot)).unwrap());
     }
     current
+}
+
+fn assert_holds(path: &Path, current: &str) {
+    if env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
+        return fs::write(path, current).unwrap();
+    }
+    let shown = fs::read_to_string(path).unwrap();
+    let changed = current.lines().zip(shown.lines()).find(|(current, shown)| current != shown);
+    assert!(
+        current == shown,
+        "{changed:?}\nto update {path:?}: INSTA_UPDATE=always cargo test --test cli pages"
+    );
 }
 
 #[test]
