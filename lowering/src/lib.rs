@@ -10,7 +10,7 @@ mod machine;
 mod passes;
 mod registers;
 
-pub use cross_lane::{Collective, Collectives, bind_natives};
+pub use cross_lane::{Catalog, Collective, Collectives, bind_natives};
 use lanesim_configs::Target;
 use lanesim_isa::{Diagnostic, Kernel, Verified, listed, verify};
 
@@ -35,6 +35,16 @@ pub fn lower_within(
     target: &Target,
     registers: Option<u32>,
 ) -> Result<Lowered, Diagnostic> {
+    lower_with(kernel, &Catalog::new(target), registers)
+}
+
+/// The same for the target of `catalog`, which spares many kernels the same searches.
+pub fn lower_with(
+    kernel: &Verified,
+    catalog: &Catalog,
+    registers: Option<u32>,
+) -> Result<Lowered, Diagnostic> {
+    let target = catalog.target;
     check_width(kernel, target.subgroup_size())?;
     if !kernel.natives.is_empty() {
         // A call that the target lacks is an error even where it would never run.
@@ -44,7 +54,7 @@ pub fn lower_within(
     kernel.widths = vec![target.lanes];
     cross_lane::apply_policy(&mut kernel, target)?;
     passes::run(&mut kernel, target.lanes);
-    let collectives = cross_lane::expand(&mut kernel, target)?;
+    let collectives = cross_lane::expand(&mut kernel, catalog)?;
     if !collectives.is_empty() {
         passes::finish(&mut kernel, target.lanes);
     }

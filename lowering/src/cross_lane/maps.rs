@@ -1,10 +1,11 @@
 //! Searches a target's lane maps for the immediates and write masks that grant a wish.
 
-use std::cell::OnceCell;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use lanesim_configs::{Does, Domain, Form, FormSetting, Instruction, Target};
+use lanesim_configs::{Does, Domain, FormSetting, Instruction, Target};
 use lanesim_isa::NativeCall;
 use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
+use rustc_hash::FxHashMap;
 
 /// What each of the hardware's lanes must get. A lane that is in neither part may get anything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,8 +58,9 @@ pub struct Fit {
 type Sources = Vec<Option<u8>>;
 
 /// One setting of a form.
-struct Entry<'a> {
-    form: &'a Form,
+struct Entry {
+    /// Its position among its instruction's forms.
+    form: usize,
     setting: FormSetting,
     /// The position and the length of its table immediate.
     table: Option<(usize, usize)>,
@@ -66,21 +68,34 @@ struct Entry<'a> {
     sources: Vec<Sources>,
 }
 
-/// A target's lane maps, each worked out when it is first needed.
+/// A target's lane maps, each worked out when it is first needed. Kernels and threads may share one.
 pub struct Catalog<'a> {
-    target: &'a Target,
-    pub instructions: Vec<&'a Instruction>,
-    entries: Vec<OnceCell<Vec<Entry<'a>>>>,
+    pub target: &'a Target,
+    pub(super) instructions: Vec<&'a Instruction>,
+    entries: Vec<OnceLock<Vec<Entry>>>,
+    /// For each instruction, the searches so far.
+    fits: Mutex<Vec<FxHashMap<Wish, Option<Fit>>>>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(target: &'a Target) -> Self {
         let instructions: Vec<_> = target.doing(Does::Map).collect();
-        Self { target, entries: instructions.iter().map(|_| OnceCell::new()).collect(), instructions }
+        let fits = Mutex::new(vec![FxHashMap::default(); instructions.len()]);
+        Self { target, entries: instructions.iter().map(|_| OnceLock::new()).collect(), instructions, fits }
     }
 
     /// The call of instruction `index` that serves most lanes, then spoils none, then costs least.
-    pub fn fit(&self, index: usize, wish: &Wish) -> Option<Fit> {
+    pub(super) fn fit(&self, index: usize, wish: &Wish) -> Option<Fit> {
+        let fits = || self.fits.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = fits()[index].get(wish).cloned();
+        known.unwrap_or_else(|| {
+            let fit = self.search(index, wish);
+            fits()[index].insert(wish.clone(), fit.clone());
+            fit
+        })
+    }
+
+    fn search(&self, index: usize, wish: &Wish) -> Option<Fit> {
         let instruction = self.instructions[index];
         let entries = self.entries[index].get_or_init(|| entries(instruction, self.target.lanes));
         let readers = wish.readers();
@@ -100,8 +115,9 @@ impl<'a> Catalog<'a> {
             if let (Some((position, _)), Some((numbers, _))) = (entry.table, &solved) {
                 setting[position].clone_from(numbers);
             }
-            let cost = entry.form.cost(&setting);
-            let names = entry.form.immediates.iter().map(|immediate| immediate.name.clone());
+            let form = &instruction.forms[entry.form];
+            let cost = form.cost(&setting);
+            let names = form.immediates.iter().map(|immediate| immediate.name.clone());
             let call =
                 NativeCall { name: instruction.name.clone(), immediates: names.zip(setting).collect() };
             let fit = masked(instruction, call, sources, served, wish.kept);
@@ -142,9 +158,9 @@ fn masked(
     Fit { call, served, spoiled: fed & !masked, unfed: kept & !fed & !masked, masked }
 }
 
-fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry<'_>> {
+fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for form in &instruction.forms {
+    for (index, form) in instruction.forms.iter().enumerate() {
         let table =
             form.immediates.iter().enumerate().find_map(|(position, immediate)| match immediate.domain {
                 Domain::Table { length, below } => Some((position, length as usize, below)),
@@ -161,7 +177,7 @@ fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry<'_>> {
             };
             let sources = (0..table.map_or(1, |(.., below)| below)).map(sources).collect();
             entries.push(Entry {
-                form,
+                form: index,
                 setting,
                 table: table.map(|(position, length, _)| (position, length)),
                 sources,
@@ -171,7 +187,7 @@ fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry<'_>> {
     entries
 }
 
-impl Entry<'_> {
+impl Entry {
     /// Fills in each entry of the table with the number that serves most of the lanes that see it.
     fn solve(&self, length: usize, wish: &Wish) -> (Vec<u32>, Sources) {
         let lanes = wish.sources.len();

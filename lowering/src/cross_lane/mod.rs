@@ -18,11 +18,12 @@ mod subgroups;
 mod templates;
 mod writer;
 
-use lanesim_configs::{Reconvergence, Target};
+use lanesim_configs::Reconvergence;
 use lanesim_isa::{
     CollectiveId, Diagnostic, IdVec, Inst, Kernel, LaneKind, LaneOp, Layout, Op, Operand, Operands,
     Replacements, Site,
 };
+pub use maps::Catalog;
 pub use natives::bind_natives;
 pub use subgroups::apply_policy;
 use writer::Writer;
@@ -39,13 +40,13 @@ pub struct Collective {
 
 pub type Collectives = IdVec<CollectiveId, Collective>;
 
-pub fn expand(kernel: &mut Kernel, target: &Target) -> Result<Collectives, Diagnostic> {
+pub fn expand(kernel: &mut Kernel, catalog: &Catalog) -> Result<Collectives, Diagnostic> {
     let mut collectives = Collectives::default();
     if !kernel.instructions().any(is_collective) {
         return Ok(collectives);
     }
     let mut replacements = Replacements::default();
-    let mut writer = Writer::new(kernel, target);
+    let mut writer = Writer::new(kernel, catalog);
     for id in writer.kernel.blocks.ids() {
         let (insts, end, full) = writer.begin_block(id);
         for inst in insts {
@@ -64,7 +65,7 @@ pub fn expand(kernel: &mut Kernel, target: &Target) -> Result<Collectives, Diagn
     }
     writer.finish();
     kernel.replace_uses(&replacements);
-    fuse::run(kernel, target);
+    fuse::run(kernel, catalog.target);
     Ok(collectives)
 }
 
