@@ -12,6 +12,7 @@ mod ptx;
 mod spirv;
 mod wgsl;
 
-pub use compile::{CROSS_LANE_HEADER, Compilations};
+pub use compile::{CROSS_LANE_HEADER, Compilations, Symbols, opencl_symbols};
 pub use load::load;
 pub use module::{Constant, Entry, Module, Options};
+pub use names::function as function_name;

@@ -25,6 +25,8 @@ pub struct Options {
     pub natives: Callable,
     /// Where to keep what a compiler makes, so that it runs once for each source and set of macros.
     pub compilations: Option<Compilations>,
+    /// The OpenCL C has functions under the names of built-ins, and its calls are to reach those.
+    pub defines_built_ins: bool,
 }
 
 /// A parsed file.

@@ -135,12 +135,12 @@ impl Launch {
         let mut options = Options {
             language: language.transpose()?,
             specs: self.specs_at(lanes),
-            defines: Vec::new(),
             includes: self.includes.clone(),
             compiler: self.compiler.clone(),
             compiler_flags: self.compiler_flags.clone(),
             natives: Target::callable(self.target.as_ref()),
             compilations: self.compilations.clone(),
+            ..Options::default()
         };
         let has_macros = self.has_macros();
         let declared =

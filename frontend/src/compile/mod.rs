@@ -17,7 +17,7 @@ use lanesim_isa::{Diagnostic, Kernel};
 use crate::{Constant, Entry, Module, Options, ptx, spirv};
 pub use compilations::Compilations;
 use job::Job;
-pub use opencl::CROSS_LANE_HEADER;
+pub use opencl::{CROSS_LANE_HEADER, Symbols, opencl_symbols};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

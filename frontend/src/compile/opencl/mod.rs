@@ -1,12 +1,16 @@
 //! OpenCL C, through clang: to SPIR-V with llvm-spirv, or to PTX where it holds inline PTX.
 
-use std::path::Path;
+mod symbols;
+
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lanesim_isa::Diagnostic;
+pub use symbols::Symbols;
 
 use super::search::{self, Versioned};
 use super::{Job, Output, Result};
+use crate::Options;
 
 /// The text of `<lanesim/cross_lane.h>`, which every OpenCL C source can include.
 pub const CROSS_LANE_HEADER: &str = include_str!("cross_lane.h");
@@ -35,30 +39,76 @@ const NVPTX: &[&str] = &[
     "opencl-c-base.h",
 ];
 
+/// Before the optimiser has inlined or dropped any function.
+const AS_WRITTEN: &[&str] = &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+
+/// clang, set up for one job.
+struct Clang<'a> {
+    job: &'a Job<'a>,
+    program: Versioned,
+    intel: PathBuf,
+    macros: PathBuf,
+    headers: PathBuf,
+}
+
+impl<'a> Clang<'a> {
+    fn new(job: &'a Job, program: Versioned) -> Result<Self> {
+        let (intel, macros) = (job.write("intel.h", include_str!("intel.h"))?, job.macro_header()?);
+        Ok(Self {
+            job,
+            program,
+            intel,
+            macros,
+            headers: job.provide("lanesim/cross_lane.h", CROSS_LANE_HEADER)?,
+        })
+    }
+
+    fn run(&self, target: &[&str], header: &Path, flags: &[&str], output: &str) -> Result<Vec<u8>> {
+        let mut command = Command::new(&self.program.path);
+        command.args(ALWAYS).args(CODE).args(target).args(flags).args(self.job.include_flags());
+        command.arg("-isystem").arg(&self.headers);
+        self.job.compile(command.arg("-include").arg(header).arg("-include").arg(&self.macros), output)
+    }
+
+    fn as_written(&self, level: &str) -> Result<String> {
+        let text = self.run(SPIR, &self.intel, &[AS_WRITTEN, &[level]].concat(), "kernel.ll")?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// Writes `kernel.bc`.
+    fn emit(&self, level: &str) -> Result<Vec<u8>> {
+        let flags = &["-c", "-emit-llvm", level];
+        if !self.job.options.defines_built_ins {
+            return self.run(SPIR, &self.intel, flags, "kernel.bc");
+        }
+        let renamed =
+            self.job.write("renamed.ll", symbols::without_built_in_names(&self.as_written(level)?))?;
+        let mut command = Command::new(&self.program.path);
+        self.job.run(command.args(["-target", "spir64"]).args(CODE).args(flags).arg(renamed), "kernel.bc")
+    }
+}
+
 pub fn compile(job: &Job) -> Result<Output> {
     let (clang, translator) = find_tools(job)?;
-    let (intel, nvptx) =
-        (job.write("intel.h", include_str!("intel.h"))?, job.write("nvptx.h", include_str!("nvptx.h"))?);
-    let macros = job.macro_header()?;
-    let headers = job.provide("lanesim/cross_lane.h", CROSS_LANE_HEADER)?;
-    let run_clang = |target: &[&str], header: &Path, flags: &[&str], output| {
-        let mut command = Command::new(&clang.path);
-        command.args(ALWAYS).args(CODE).args(target).args(flags).args(job.include_flags());
-        command.arg("-isystem").arg(&headers);
-        job.compile(command.arg("-include").arg(header).arg("-include").arg(&macros), output)
-    };
-    if has_inline_assembly(&run_clang(SPIR, &intel, &["-E", "-P"], "kernel.i")?) {
-        return run_clang(NVPTX, &nvptx, &["-S", "-O2"], "kernel.ptx").map(Output::Ptx);
+    let clang = Clang::new(job, clang)?;
+    if has_inline_assembly(&clang.run(SPIR, &clang.intel, &["-E", "-P"], "kernel.i")?) {
+        let nvptx = job.write("nvptx.h", include_str!("nvptx.h"))?;
+        return clang.run(NVPTX, &nvptx, &["-S", "-O2"], "kernel.ptx").map(Output::Ptx);
     }
-    let translator = translator.ok_or_else(|| no_translator(&clang))?;
-    let emit = |level| run_clang(SPIR, &intel, &["-c", "-emit-llvm", level], "kernel.bc");
+    let translator = translator.ok_or_else(|| no_translator(&clang.program))?;
     let translate = || {
         job.run(Command::new(&translator.path).arg(EXTENSIONS).arg(job.scratch("kernel.bc")), "kernel.spv")
     };
-    emit("-O2")?;
+    clang.emit("-O2")?;
     // The optimiser may write what the translator has no SPIR-V for, such as a 48-bit integer.
-    let words = translate().or_else(|first| emit("-O0").and_then(|_| translate()).map_err(|_| first));
+    let words = translate().or_else(|first| clang.emit("-O0").and_then(|_| translate()).map_err(|_| first));
     words.map(Output::Spirv)
+}
+
+/// The functions that `bytes`, the OpenCL C of `path`, defines and calls.
+pub fn opencl_symbols(path: &Path, bytes: &[u8], options: &Options) -> Result<Symbols> {
+    let job = &Job::new(path, bytes, options)?;
+    Ok(Symbols::of(&Clang::new(job, find_tools(job)?.0)?.as_written("-O2")?))
 }
 
 /// The first clang that has a translator of its version, or else the first clang.
