@@ -31,6 +31,7 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
+mod conform;
 mod data;
 mod error;
 mod files;

@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lanesim_isa::{Diagnostic, MAX_LANES};
 use lanesim_sim_core::{End, FindingKey};
-use options::{Allowance, allows, parse_widths};
-pub(crate) use options::{Options, Unusual};
+use options::{Allowance, allows};
+pub(crate) use options::{Options, Unusual, parse_widths};
 pub use report::CheckReport;
 use report::{Outputs, Row, Sighting, Variant};
 

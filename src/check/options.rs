@@ -52,7 +52,7 @@ impl Launch {
 }
 
 /// The widths that `text` names, or `None` for `all`.
-pub(super) fn parse_widths(text: &str) -> Result<Option<BTreeSet<u32>>> {
+pub(crate) fn parse_widths(text: &str) -> Result<Option<BTreeSet<u32>>> {
     if text.eq_ignore_ascii_case("all") {
         return Ok(None);
     }

@@ -3,6 +3,7 @@
 mod catalog;
 mod check;
 mod compare;
+mod conform;
 mod flags;
 mod inspect;
 mod lowered;
@@ -39,6 +40,9 @@ enum Command {
     /// Rank kernels across targets, widths and constants
     #[command(visible_alias = "sweep", after_help = compare::EXAMPLES)]
     Compare(Box<compare::Compare>),
+    /// Test a target, or an implementation of the subgroup built-ins
+    #[command(after_help = conform::EXAMPLES)]
+    Conform(Box<conform::Conform>),
     /// List a file's kernels and what each takes, or print their code
     #[command(after_help = inspect::EXAMPLES)]
     Inspect(Box<inspect::Inspect>),
@@ -87,6 +91,7 @@ impl Command {
             Command::Run(run) => return run.execute(),
             Command::Check(check) => return check.execute(),
             Command::Compare(compare) => return compare.execute(),
+            Command::Conform(conform) => return conform.execute(),
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
             Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),

@@ -127,7 +127,7 @@ fn random(array: &mut Array, options: &[&str], names: &Names) -> Result<()> {
 }
 
 /// Output `index` of SplitMix64. Launch files rely on these numbers, so they must never change.
-fn splitmix64(seed: u64, index: usize) -> u64 {
+pub(crate) fn splitmix64(seed: u64, index: usize) -> u64 {
     let z = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(seed);
     let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
