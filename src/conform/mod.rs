@@ -118,13 +118,14 @@ impl Suite {
             tests.into_iter().filter(is_wanted).map(move |test| (index, test))
         };
         let tests: Vec<_> = self.machines.par_iter().enumerate().flat_map_iter(of_machine).collect();
-        match &self.only {
-            Some(text) if tests.is_empty() => {
-                Err(Diagnostic::invalid(format!("no test has `{text}` in its name"))
-                    .help("--only takes part of a name from the matrix, such as shuffle"))
+        let (message, help) = match &self.only {
+            _ if !tests.is_empty() => return Ok(tests),
+            Some(text) => {
+                (format!("no test has `{text}` in its name"), "--only takes part of a name, such as shuffle")
             }
-            _ => Ok(tests),
-        }
+            None => ("no test can run at those widths".into(), "inline PTX needs --lanes 32"),
+        };
+        Err(Diagnostic::invalid(message).help(help))
     }
 
     /// Of the row's plainest test that fails, on the smallest machine on which it does.

@@ -4,6 +4,7 @@ mod arguments;
 mod arrays;
 mod built_in;
 mod compilers;
+mod conform;
 mod cross_lane;
 mod dispatches;
 mod faults;

@@ -26,7 +26,7 @@ pub(crate) struct Implementation {
     calls: Vec<Call>,
     /// The kernel of each call, once it has been imported.
     kernels: Vec<OnceLock<Result<Verified>>>,
-    /// The built-ins that it calls and lacks, by name.
+    /// The built-ins that it calls and lacks: by name, or by signature where it has other overloads.
     pub supplied: BTreeSet<String>,
     /// What it defines under the name of a built-in, with parameters that none has.
     pub untested: Vec<String>,
@@ -62,11 +62,14 @@ impl Implementation {
         if own.is_empty() {
             return Err(nothing_to_test(path, &untested));
         }
-        let supplied = others
-            .into_iter()
-            .filter(|other| called.contains(&other.symbol()))
-            .map(|other| other.name)
-            .collect();
+        let supplied =
+            others
+                .into_iter()
+                .filter(|other| called.contains(&other.symbol()))
+                .map(|other| {
+                    if own.iter().any(|own| own.name == other.name) { other.signature() } else { other.name }
+                })
+                .collect();
 
         let mut calls = Vec::new();
         own.into_iter().for_each(|overload| add_calls(overload, &mut calls));
