@@ -70,6 +70,14 @@ impl<'a> Clang<'a> {
         self.job.compile(command.arg("-include").arg(header).arg("-include").arg(&self.macros), output)
     }
 
+    /// `None` unless the source holds inline PTX.
+    fn run_for_ptx(&self, flags: &[&str], output: &str) -> Result<Option<Vec<u8>>> {
+        if !has_inline_assembly(&self.run(SPIR, &self.intel, &["-E", "-P"], "kernel.i")?) {
+            return Ok(None);
+        }
+        self.run(NVPTX, &self.job.write("nvptx.h", include_str!("nvptx.h"))?, flags, output).map(Some)
+    }
+
     fn as_written(&self, level: &str) -> Result<String> {
         let text = self.run(SPIR, &self.intel, &[AS_WRITTEN, &[level]].concat(), "kernel.ll")?;
         Ok(String::from_utf8_lossy(&text).into_owned())
@@ -91,9 +99,8 @@ impl<'a> Clang<'a> {
 pub fn compile(job: &Job) -> Result<Output> {
     let (clang, translator) = find_tools(job)?;
     let clang = Clang::new(job, clang)?;
-    if has_inline_assembly(&clang.run(SPIR, &clang.intel, &["-E", "-P"], "kernel.i")?) {
-        let nvptx = job.write("nvptx.h", include_str!("nvptx.h"))?;
-        return clang.run(NVPTX, &nvptx, &["-S", "-O2"], "kernel.ptx").map(Output::Ptx);
+    if let Some(ptx) = clang.run_for_ptx(&["-S", "-O2"], "kernel.ptx")? {
+        return Ok(Output::Ptx(ptx));
     }
     let translator = translator.ok_or_else(|| no_translator(&clang.program))?;
     let translate = || {
@@ -108,7 +115,11 @@ pub fn compile(job: &Job) -> Result<Output> {
 /// The functions that `bytes`, the OpenCL C of `path`, defines and calls.
 pub fn opencl_symbols(path: &Path, bytes: &[u8], options: &Options) -> Result<Symbols> {
     let job = &Job::new(path, bytes, options)?;
-    Ok(Symbols::of(&Clang::new(job, find_tools(job)?.0)?.as_written("-O2")?))
+    let clang = Clang::new(job, find_tools(job)?.0)?;
+    Ok(Symbols::of(&match clang.run_for_ptx(AS_WRITTEN, "kernel.ll")? {
+        Some(text) => String::from_utf8_lossy(&text).into_owned(),
+        None => clang.as_written("-O2")?,
+    }))
 }
 
 /// The first clang that has a translator of its version, or else the first clang.

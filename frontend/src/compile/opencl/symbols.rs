@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 /// The mangled names of a source's functions.
 #[derive(Debug)]
 pub struct Symbols {
+    /// Without the `static` ones.
     pub defined: BTreeSet<String>,
     /// Those that it calls and does not define.
     pub called: BTreeSet<String>,
@@ -17,7 +18,9 @@ fn symbol_at(text: &str) -> &str {
 impl Symbols {
     pub(super) fn of(module: &str) -> Self {
         let named = |keyword: &str| {
-            let lines = module.lines().filter(|line| line.starts_with(keyword));
+            let lines = module
+                .lines()
+                .filter(|line| line.starts_with(keyword) && !line.starts_with("define internal "));
             lines.filter_map(|line| Some(symbol_at(line.split_once('@')?.1).to_owned())).collect()
         };
         Self { defined: named("define "), called: named("declare ") }
