@@ -149,7 +149,9 @@ impl Maker<'_> {
     fn uniform_operand(&mut self, active: LaneMask) -> u32 {
         let (test, size) = (self.test, self.size);
         let bytes = test.ty.bytes();
-        let skew = |align: u32| self.made * align % MAX_SKEW / bytes;
+        // Short subgroups, which are the odd ones, get aligned blocks too.
+        let steps = if self.made % 4 == 1 { 0 } else { self.made };
+        let skew = |align: u32| steps * align % MAX_SKEW / bytes;
         match test.operation {
             Operation::BlockRead(_) | Operation::BlockWrite(_) if test.language == Language::Sycl => {
                 skew(bytes)

@@ -37,6 +37,7 @@ pub fn lowered(test: &Test, catalog: &Catalog) -> Result<Verified> {
     kernel.params = PARAMS.into_iter().map(param).collect();
     kernel.workgroup_size =
         matches!(test.control, Control::Full | Control::Members).then_some([2 * machine.lanes, 1, 1]);
+    kernel.widths = vec![machine.subgroup_size()];
     let mut builder = Builder::new(kernel);
     let [group, threads, index] =
         [Builtin::GroupId(Axis::X), Builtin::GroupSize(Axis::X), Builtin::LocalIndex]
@@ -45,7 +46,7 @@ pub fn lowered(test: &Test, catalog: &Catalog) -> Result<Verified> {
     let thread = builder.value(AluOp::Add.of(Type::U32), &[first_thread, index]);
     let mut writer = Writer { builder, test, machine, first_thread, thread };
     writer.body();
-    Ok(lower_with(&verify(writer.builder.finish())?, catalog)?.kernel)
+    Ok(lower_with(&verify(writer.builder.finish())?, catalog, None)?.kernel)
 }
 
 struct Writer<'a> {

@@ -214,8 +214,8 @@ impl<'a> List<'a> {
                 .flat_map(|ty| [1, 2, 4, 8, 16].map(|count| (ty, count)))
                 .filter(|&(ty, count)| count <= 8 || ty.bytes() <= 2),
         );
-        let rows: [(&str, fn(Space) -> Operation, Types); 3] = [
-            ("block_read", Operation::BlockRead, &blocks),
+        let rows = [
+            ("block_read", Operation::BlockRead as fn(Space) -> Operation, &blocks[..]),
             ("block_write", Operation::BlockWrite, &blocks),
             ("subgroup_barrier", Operation::Barrier, WORD),
         ];

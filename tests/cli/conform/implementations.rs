@@ -94,3 +94,22 @@ fn a_file_with_nothing_to_test_fails() {
         insta::assert_snapshot!(folder.transcript(2, ["conform --impl none.cl", "conform --impl odd.cl"]));
     }
 }
+
+#[test]
+fn one_shfl_moves_only_part_of_a_vector() {
+    let source = r#"
+        static float moved(float x, uint lane) {
+          asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, 0xffffffff;" : "+f"(x) : "r"(lane));
+          return x;
+        }
+        __attribute__((overloadable)) float2 sub_group_broadcast(float2 v, uint lane) {
+          return (float2)(moved(v.x, lane), SECOND);
+        }"#;
+    if has_programs(TOOLS) {
+        let folder = Folder::new();
+        folder.write("shfl.cl", source).json(0, "conform --impl shfl.cl -D SECOND=moved(v.y,lane)");
+        let report = folder.json(1, "conform --impl shfl.cl -D SECOND=v.y");
+        assert_eq!(report["lanes"], Value::from_iter([32]));
+        assert!(report["failures"][0]["wrong_lane"].is_u64());
+    }
+}
