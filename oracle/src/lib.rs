@@ -16,5 +16,5 @@ mod programs;
 mod random;
 
 pub use launch::{Arg, Counts, Fault, FaultKind, Launch, Outcome};
-pub use programs::has_programs;
+pub use programs::{has_programs, skip};
 pub use random::{Program, Rng, random, random_at, seeds};

@@ -1,7 +1,7 @@
 //! `check`: one launch at several widths, with its findings merged and its outputs compared.
 
 pub(crate) mod agreement;
-mod options;
+pub(crate) mod options;
 mod report;
 mod sarif;
 

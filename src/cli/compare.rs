@@ -12,9 +12,10 @@ use super::{Status, progress};
 use crate::compare::slurm::{Array, Shards};
 use crate::compare::{self, Baseline, Comparison, DEFAULT_MARGIN, Leeway, Plan, Request, Session, Shard};
 use crate::error::Result;
+use crate::kernel::built_in;
 use crate::launch::Spelt;
 use crate::launch::sweep::{Axis, Sweep};
-use crate::text::{BOLD, PLAIN, counted, grouped, labelled, printable, shell_word};
+use crate::text::{BOLD, PLAIN, counted, grouped, labelled, printable};
 use crate::{Launch, files};
 
 pub(super) const EXAMPLES: &str = "\
@@ -161,7 +162,8 @@ impl Compare {
             self.judging.baseline.as_ref().map(|path| Baseline::read(path, self.judging.threshold));
         let baseline = baseline.transpose()?;
         if *merge {
-            return self.present(&compare::merge(&self.inputs, results, self.judging.margin)?, baseline);
+            return self
+                .present(&compare::merge(&self.inputs, results, self.judging.margin, &tell)?, baseline);
         }
 
         let plan = self.plan()?;
@@ -216,8 +218,8 @@ impl Compare {
             (None, changes) if self.output.json => {
                 comparison.json(changes.map_or(Value::Null, |changes| changes.json()))
             }
-            (None, Some(changes)) => comparison.table() + "\n" + &changes.text(),
-            (None, None) => comparison.table() + &next(comparison),
+            (None, Some(changes)) => comparison.table() + &changes.text(),
+            (None, None) => comparison.table() + &next(comparison, status),
         };
         Ok((text, status))
     }
@@ -300,10 +302,15 @@ fn status(comparison: &Comparison) -> Status {
     found.map_or(Status::Clean, |(_, status)| status)
 }
 
-fn next(comparison: &Comparison) -> String {
-    let Some((kernel, target)) = comparison.notable() else { return String::new() };
-    let command = format!("lanesim run {} --target {}", shell_word(kernel), shell_word(target));
-    labelled("next:", BOLD, 6, &format!("{command} explains one row"))
+fn next(comparison: &Comparison, status: Status) -> String {
+    let advice = match (status, comparison.winner()) {
+        (Status::Clean, Some(name)) if built_in::find(name).is_ok() => {
+            format!("lanesim kernels {name} prints a variant to start from")
+        }
+        (Status::Faulty, _) => "lanesim check, with a row's settings, looks for the cause".into(),
+        _ => "lanesim run, with a row's settings, tells more of it".into(),
+    };
+    labelled("next:", BOLD, 6, &advice)
 }
 
 /// If standard error is closed, there is nobody to tell.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -12,6 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::plan::{Plan, Point};
 use crate::launch::sweep::Ingredient;
+
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// A point's own key, and the key of a result that also rests on the other points of its contest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,29 +35,23 @@ impl Hasher {
     }
 }
 
-/// A file that cannot be read has the hash of its error, so that the run is left to report it.
+/// Empty for a file that cannot be read, which the run is left to report.
 fn of_file(path: &Path) -> String {
     let mut hasher = Hasher::default();
-    let mut copy = || {
-        let mut file = File::open(path)?;
-        // A pipe would be drained before the run could read it.
-        if file.metadata()?.is_file() {
-            io::copy(&mut file, &mut hasher.0).and(hasher.0.flush())
-        } else {
-            Ok(())
-        }
-    };
-    copy().map_or_else(|error| error.kind().to_string(), |()| hasher.finish())
+    // A pipe would be drained before the run could read it.
+    let copied = path.is_file().then(|| io::copy(&mut File::open(path)?, &mut hasher.0));
+    if matches!(copied, Some(Ok(_))) { hasher.finish() } else { String::new() }
 }
 
 /// Of the running program, whose timing model may differ from that of another build.
 pub(super) fn build() -> String {
-    std::env::current_exe().map_or_else(|_| env!("CARGO_PKG_VERSION").into(), |path| of_file(&path))
+    std::env::current_exe().map_or_else(|_| RELEASE.into(), |path| of_file(&path))
 }
 
 impl Plan {
     pub(super) fn keys(&self) -> Vec<Keys> {
-        let machine = |(_, target): &(String, _)| Hasher::default().add(format!("{target:?}")).finish();
+        let machine =
+            |(_, target): &(String, _)| Hasher::default().add(RELEASE).add(format!("{target:?}")).finish();
         let machines: Vec<String> = self.machines.iter().map(machine).collect();
         let files: Mutex<HashMap<PathBuf, String>> = Mutex::default();
         let own = |point: &Point| {

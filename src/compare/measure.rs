@@ -207,6 +207,9 @@ fn judge(report: &Report) -> Option<(Status, Option<String>)> {
 fn one_line(diagnostic: &Diagnostic) -> String {
     let mut lines = diagnostic.message.lines();
     let first = lines.next().unwrap_or_default();
+    // Its row already names the kernel.
+    let unnamed = first.strip_prefix('`').and_then(|rest| Some(rest.split_once("` ")?.1));
+    let first = unnamed.filter(|rest| rest.starts_with("needs ")).unwrap_or(first);
     let complaint = lines.find(|line| line.contains("error")).map(|line| format!(": {line}"));
     let excerpt = diagnostic.excerpt.as_ref().filter(|_| diagnostic.kind != DiagnosticKind::Unsuited);
     let place = excerpt.map(|excerpt| format!(" ({}:{})", excerpt.path, excerpt.line));

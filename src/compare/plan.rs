@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use lanesim_configs::Subgroup;
 use lanesim_isa::{Diagnostic, MAX_LANES};
 
 use super::measure::Leeway;
@@ -183,6 +184,9 @@ impl Plan {
             };
             subjects = subjects.iter().flat_map(along).collect();
         }
+        if subjects.iter().any(splits_evenly) {
+            subjects.retain(splits_evenly);
+        }
         self.points.extend(subjects.into_iter().map(|subject| Point { subject, variant, machine }));
         Ok(())
     }
@@ -232,6 +236,13 @@ impl Plan {
         let parts = swept.iter().filter(|axis| is_job(axis) || has_rivals && is_machine(axis));
         parts.map(ToString::to_string).collect()
     }
+}
+
+/// A list of widths and one of policies need not suit each other in every pair.
+fn splits_evenly(subject: &Subject) -> bool {
+    let lanes = subject.setting("lanes").and_then(|lanes| lanes.parse().ok());
+    let policy = subject.setting("subgroup").and_then(|policy| policy.parse::<Subgroup>().ok());
+    lanes.zip(policy).is_none_or(|(lanes, policy)| policy.check(lanes).is_ok())
 }
 
 /// Each variant, once, by the name that it would be run by.

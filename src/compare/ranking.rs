@@ -62,17 +62,10 @@ impl Comparison {
         self.entries.iter().map(|entry| &entry.row)
     }
 
-    /// The kernel and target of a row that is worth a closer look: one in trouble, or else a winner.
-    pub fn notable(&self) -> Option<(&str, &str)> {
-        let is_troubled = |entry: &&Entry| {
-            !entry.row.status.is_sound() && !matches!(entry.row.status, Status::Skipped | Status::Excluded)
-        };
-        let mut entries = self.entries.iter();
-        let entry = entries
-            .clone()
-            .find(is_troubled)
-            .or_else(|| entries.find(|entry| entry.mark == Some(Mark::Best)))?;
-        Some((&entry.row.subject.kernel, &entry.row.subject.target))
+    /// The kernel that wins the first contest.
+    pub fn winner(&self) -> Option<&str> {
+        let best = self.entries.iter().find(|entry| entry.mark == Some(Mark::Best));
+        best.map(|entry| entry.row.subject.kernel.as_str())
     }
 
     fn contests(&self) -> Vec<Vec<usize>> {

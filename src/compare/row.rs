@@ -128,6 +128,11 @@ pub(super) fn phrase(axis: &str, value: &str) -> String {
 }
 
 impl Row {
+    /// A failure may be mended where no fingerprint sees it, as by installing a compiler.
+    pub(super) fn is_lasting(&self) -> bool {
+        self.status != Status::Failed
+    }
+
     pub(super) fn microseconds(&self) -> Option<f64> {
         self.costs.as_ref()?.microseconds
     }

@@ -33,26 +33,23 @@ impl<'a> Session<'a> {
             let (build, points) = (fingerprint::build(), plan.keys());
             let manifest = Manifest { version: VERSION, build, outline: plan.outline.clone(), shard, points };
             let store = Store::open(path, &manifest)?;
-            let earlier = |keys| Some(store.earlier.find(keys, &manifest.build)?.row.clone());
+            let earlier =
+                |keys| Some(store.earlier.find(keys, &manifest.build)?.row.clone()).filter(Row::is_lasting);
             session.rows = manifest.points.iter().map(earlier).collect();
             session.journal = Some((manifest, store));
-            session.forget_failures();
         }
         Ok(session)
     }
 
-    /// The cause may have been mended where no fingerprint sees it, as by installing a compiler.
-    pub(super) fn forget_failures(&mut self) {
-        self.rows.iter_mut().for_each(|row| drop(row.take_if(|row| row.status == Status::Failed)));
-    }
-
     /// Copies the results that it lacks from another file, if there is one.
-    pub(super) fn adopt(&mut self, path: &Path) -> Result<()> {
+    pub(super) fn adopt(&mut self, path: &Path, wanted: fn(&Row) -> bool) -> Result<()> {
         let pending = self.pending();
         let Some((manifest, store)) = self.journal.as_mut().filter(|_| path.exists()) else { return Ok(()) };
         let other = Contents::read(path)?;
         for point in pending {
-            if let Some(saved) = other.find(&manifest.points[point], &manifest.build) {
+            if let Some(saved) =
+                other.find(&manifest.points[point], &manifest.build).filter(|saved| wanted(&saved.row))
+            {
                 store.save(saved.clone())?;
                 self.rows[point] = Some(saved.row.clone());
             }

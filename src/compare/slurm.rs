@@ -15,6 +15,7 @@ use std::{env, fs, thread};
 use lanesim_isa::Diagnostic;
 
 use super::plan::Plan;
+use super::row::Row;
 use super::session::{Session, Watch};
 use super::store::Shard;
 use crate::error::Result;
@@ -25,6 +26,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A busy controller may not answer for a while.
 const SILENT_POLLS: u32 = 10;
+/// As long as NFS caches a folder by default.
+const FILE_DELAY_SECONDS: u32 = 60;
 const LISTED_SHARDS: usize = 10;
 /// The states that a job never leaves.
 const ENDED: [&str; 10] = [
@@ -75,8 +78,7 @@ impl Array<'_> {
     pub fn run_task(&self, plan: &Plan, number: u32, threads: usize) -> Result<()> {
         let shard = Shard { number, count: self.shards.count };
         let mut session = Session::new(plan, Some(&self.file(number, "jsonl")), Some(shard))?;
-        session.adopt(self.results)?;
-        session.forget_failures();
+        session.adopt(self.results, Row::is_lasting)?;
         let allotted = env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse().ok());
         session.run(allotted.filter(|_| threads == 0).unwrap_or(threads), &|_, _| {})
     }
@@ -89,8 +91,7 @@ impl Array<'_> {
             tell(&format!("job {id} was submitted earlier, and must end first"));
             self.wait(&Job(id), session, watch)?;
         }
-        self.collect(session)?;
-        session.forget_failures();
+        self.collect(session, Row::is_lasting)?;
         let wanted = self.unfinished(session);
         if !wanted.is_empty() {
             let job = self.submit(&wanted)?;
@@ -98,6 +99,7 @@ impl Array<'_> {
             tell(&format!("submitted {} as job {}", counted(wanted.len() as u64, "shard"), job.0));
             let states = self.wait(&job, session, watch)?;
             let _ = fs::remove_file(&note);
+            self.await_files(session, &states)?;
             if let lost @ [_, ..] = &self.unfinished(session)[..] {
                 return Err(self.losses(lost, &states));
             }
@@ -122,8 +124,8 @@ impl Array<'_> {
         paths.filter(|path| files::has_extension(path, extension) && is_numbered(path)).collect()
     }
 
-    fn collect(&self, session: &mut Session) -> Result<()> {
-        self.files("jsonl").iter().try_for_each(|path| session.adopt(path))
+    fn collect(&self, session: &mut Session, wanted: fn(&Row) -> bool) -> Result<()> {
+        self.files("jsonl").iter().try_for_each(|path| session.adopt(path, wanted))
     }
 
     fn unfinished(&self, session: &Session) -> Vec<u32> {
@@ -178,7 +180,7 @@ impl Array<'_> {
         let (mut states, mut pause, mut silences) = (BTreeMap::new(), FIRST_PAUSE, 0);
         loop {
             let tasks = job.tasks()?;
-            self.collect(session)?;
+            self.collect(session, |_| true)?;
             let (done, all) = session.progress();
             watch(done, all);
             match tasks {
@@ -201,14 +203,29 @@ impl Array<'_> {
         }
     }
 
+    /// A network file system may show a completed task's last lines late.
+    fn await_files(&self, session: &mut Session, states: &BTreeMap<u32, String>) -> Result<()> {
+        let is_completed = |number: &u32| states.get(number).is_some_and(|state| state == "COMPLETED");
+        for _ in 0..FILE_DELAY_SECONDS {
+            if !self.unfinished(session).iter().any(is_completed) {
+                break;
+            }
+            thread::sleep(Duration::from_secs(1));
+            self.collect(session, |_| true)?;
+        }
+        Ok(())
+    }
+
     fn losses(&self, numbers: &[u32], states: &BTreeMap<u32, String>) -> Diagnostic {
         let line = |&number: &u32| {
             let state = states.get(&number).filter(|state| ENDED.contains(&state.as_str()));
             let log = Some(self.file(number, "log")).filter(|log| log.exists());
+            // Slurm keeps no record of a task that was cancelled while it waited.
+            let unseen = if log.is_some() { "left the queue" } else { "cancelled before it started" };
             format!(
                 "\nshard {}: {}{}",
                 Shard { number, count: self.shards.count },
-                state.map_or("left the queue".into(), |state| state.to_lowercase().replace('_', " ")),
+                state.map_or(unseen.into(), |state| state.to_lowercase().replace('_', " ")),
                 log.map(|log| format!("; see {}", log.display())).unwrap_or_default()
             )
         };

@@ -194,7 +194,12 @@ impl Store {
 }
 
 /// Joins the results in `paths`, which must cover one sweep, and saves them all in `joined`.
-pub(crate) fn merge(paths: &[PathBuf], joined: Option<&Path>, margin: f64) -> Result<Comparison> {
+pub(crate) fn merge(
+    paths: &[PathBuf],
+    joined: Option<&Path>,
+    margin: f64,
+    tell: &dyn Fn(&str),
+) -> Result<Comparison> {
     let parts = paths.iter().map(|path| Contents::read(path)).collect::<Result<Vec<_>>>()?;
     let manifests = parts.iter().zip(paths).map(|(part, path)| {
         part.manifest
@@ -208,11 +213,9 @@ pub(crate) fn merge(paths: &[PathBuf], joined: Option<&Path>, margin: f64) -> Re
         if (&manifest.points, &manifest.outline) != (&whole.points, &whole.outline) {
             let reason = format!("it is of another sweep than `{}`", paths[0].display());
             return Err(files::refusal("merge", path, &reason)
-                .help("every shard needs the same flags, kernels, targets and inputs"));
+                .help("every shard needs the same flags, files and version of lanesim"));
         }
-        if manifest.build != whole.build {
-            whole.build = "mixed".into();
-        }
+
         results.iter_mut().zip(part.latest()).for_each(|(result, found)| *result = found.or(*result));
     }
     let missing: Vec<usize> = (0..results.len()).filter(|&point| results[point].is_none()).collect();
@@ -222,6 +225,10 @@ pub(crate) fn merge(paths: &[PathBuf], joined: Option<&Path>, margin: f64) -> Re
             results.len(),
             manifests.iter().find_map(|manifest| manifest.shard),
         ));
+    }
+    if manifests.iter().any(|manifest| manifest.build != whole.build) {
+        tell("these results come from different builds of lanesim, whose cycles may differ");
+        whole.build = "mixed".into();
     }
     if let Some(path) = joined {
         let mut store = Store::open(path, &whole)?;

@@ -45,7 +45,7 @@ impl Comparison {
             }
         }
         let notes: String = self.notes().iter().map(|note| labelled("", PLAIN, 0, note)).collect();
-        if notes.is_empty() { text } else { text + "\n" + &notes }
+        text + "\n" + &notes
     }
 
     /// What the marks mean, and what is not shown.
@@ -128,7 +128,7 @@ impl Layout {
         // One reason for all of its rows is given once.
         let is_alike =
             entries.iter().all(|entry| entry.row.costs.is_none() && entry.remark() == first.remark());
-        if is_alike {
+        if is_alike && (entries.len() > 1 || first.row.status == Status::Excluded) {
             let name =
                 self.name.map_or_else(|| printable(&first.name), |width| fit(&printable(&first.name), width));
             return remark(&format!("{:INDENT$}{name}", ""), first);

@@ -8,6 +8,7 @@ use lanesim_sim_core::Progress;
 use strum::VariantArray;
 
 use super::plan::MAX_POINTS;
+use crate::check::options::parse_widths;
 use crate::data::number::split_list;
 use crate::error::{Result, choose};
 use crate::launch::Spelt;
@@ -31,20 +32,14 @@ fn item_values(axis: &Axis, item: &str) -> Result<Vec<String>> {
     match axis {
         Axis::Target if all => Ok(built_in_names().map(String::from).collect()),
         Axis::Target => Ok(vec![item.to_owned()]),
-        Axis::Lanes if all => Ok((1..=MAX_LANES).map(|lanes| lanes.to_string()).collect()),
-        Axis::Lanes => range(item)?.iter().map(|text| width(text)).collect(),
+        Axis::Lanes => {
+            let widths = parse_widths(item)?.unwrap_or_else(|| (1..=MAX_LANES).collect());
+            Ok(widths.iter().map(u32::to_string).collect())
+        }
         Axis::Subgroup => Ok(vec![item.parse::<Subgroup>()?.to_string()]),
         Axis::Progress if all => Ok(Progress::VARIANTS.iter().map(Progress::to_string).collect()),
         Axis::Progress => Ok(vec![choose("progress model", item, Progress::VARIANTS)?.to_string()]),
         Axis::Set(_) | Axis::Define(_) | Axis::Spec(_) => range(item),
-    }
-}
-
-fn width(text: &str) -> Result<String> {
-    match text.parse() {
-        Ok(lanes @ 1..=MAX_LANES) => Ok(lanes.to_string()),
-        _ => Err(Diagnostic::invalid(format!("`{text}` is not a width from 1 to {MAX_LANES}"))
-            .help("write --lanes 8,16,32, --lanes 4..12 or --lanes all")),
     }
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod arrays;
 mod built_in;
+mod compare;
 mod compilers;
 mod conform;
 mod cross_lane;

@@ -94,7 +94,10 @@ fn panel(canvas: &mut Canvas, all: &[Series], axis: &str, labels: &mut Vec<Strin
             labels.push(series.label.clone());
             labels.len() - 1
         });
-        let (colour, dash) = (COLOURS[number % COLOURS.len()], number / COLOURS.len() * 3);
+        // Dashes tell a line from one with its colour, and let one that it covers show through.
+        let covers = all[..place].iter().any(|other| other.times().eq(series.times()));
+        let (colour, dash) =
+            (COLOURS[number % COLOURS.len()], (number / COLOURS.len() + usize::from(covers)) * 3);
         for run in series.points.split(|(_, time)| time.is_none()).filter(|run| !run.is_empty()) {
             let points: Vec<_> = run.iter().filter_map(|&(value, time)| Some((x(value), y(time?)))).collect();
             canvas.line(&points, colour, 2.0, dash);
