@@ -175,6 +175,8 @@ pub enum Gap {
     Nothing,
     /// Both are atomic, but at too narrow a scope.
     AtomicScope,
+    /// The earlier one was released, and a relaxed atomic has read that release.
+    NoAcquire,
     /// This barrier lies between them, but does not order their memory.
     BarrierFlags(Site),
     /// This barrier lies between them, but is only a subgroup's.

@@ -7,7 +7,7 @@ mod sarif;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lanesim_isa::{Diagnostic, MAX_LANES};
+use lanesim_isa::{Diagnostic, Language, MAX_LANES};
 use lanesim_sim_core::{End, FindingKey};
 use options::{Allowance, allows};
 pub(crate) use options::{Options, Unusual, parse_widths};
@@ -52,16 +52,17 @@ impl Launch {
         let allowances = options.allowed.iter().map(|text| Allowance::parse(text)).collect::<Result<_>>()?;
         let listed = options.widths.as_deref().map(parse_widths).transpose()?;
         let first = listed.iter().flatten().flatten().next();
-        let probe = first.into_iter().copied().fold(self.clone(), Launch::lanes);
-        let module = probe.module()?;
-        let compiled = probe.compile_from(&*module)?;
+        self = first.into_iter().copied().fold(self, Launch::lanes);
+        let module = self.module()?;
+        let compiled = self.compile_from(&*module)?;
         let variants = self.variants(&compiled, listed)?;
 
         let mut tally =
             Tally { options, allowances, rows: Vec::new(), sightings: BTreeMap::new(), reference: None };
-        let (mut launches, count) = (std::iter::repeat_n(self, variants.len()), variants.len() as u64);
-        for (variant, done) in variants.into_iter().zip(0..) {
-            let Some(launch) = launches.next().map(|launch| launch.lanes(variant.lanes)) else { break };
+        // The last launch gets the arrays themselves, so a lone one copies nothing.
+        let (launches, count) = (std::iter::repeat_n(self, variants.len()), variants.len() as u64);
+        for ((launch, variant), done) in launches.zip(variants).zip(0..) {
+            let launch = launch.lanes(variant.lanes);
             // A specialization constant may follow the width. Nothing else is worth compiling again.
             let compiled = if launch.has_specs() { launch.compile() } else { launch.compile_from(&*module) }?;
             let watch = |finished, all| watch(done * all + finished, count * all);
@@ -110,13 +111,13 @@ struct Tally {
     rows: Vec<Row>,
     sightings: BTreeMap<FindingKey, Sighting>,
     /// The first launch that was sound, or until there is one, the first of all.
-    reference: Option<(Variant, Checked)>,
+    reference: Option<Checked>,
 }
 
 impl Tally {
     fn add(&mut self, variant: Variant, checked: Checked) -> Result<()> {
         let scene = checked.scene();
-        let mut rules = Vec::new();
+        let mut kinds = Vec::new();
         for (part, raw) in
             checked.parts().iter().flat_map(|part| part.findings.iter().map(move |raw| (part, raw)))
         {
@@ -126,11 +127,11 @@ impl Tally {
                 Sighting { finding, is_allowed, variants: Vec::new() }
             });
             sighting.variants.push(variant);
-            rules.extend((!sighting.is_allowed).then_some(sighting.finding.kind));
+            kinds.extend((!sighting.is_allowed).then_some(sighting.finding.kind));
         }
         let mut row = Row {
             variant,
-            kinds: rules,
+            kinds,
             end: checked.end,
             end_json: scene.end_json(&checked.end),
             early_end: scene.early_end(&checked.end, checked.budget),
@@ -140,14 +141,14 @@ impl Tally {
         let free = self.free_buffers(&checked)?;
         let has_reference = self.rows.iter().any(|row| matches!(row.outputs, Outputs::Reference));
         match &self.reference {
-            Some((_, reference)) if row.is_sound() && has_reference => {
+            Some(reference) if row.is_sound() && has_reference => {
                 row.outputs = self.compare(&checked, reference, &free)
             }
             _ if row.verdict() == Verdict::Clean => {
-                (row.outputs, self.reference) = (Outputs::Reference, Some((variant, checked)))
+                (row.outputs, self.reference) = (Outputs::Reference, Some(checked))
             }
             Some(_) => {}
-            None => self.reference = Some((variant, checked)),
+            None => self.reference = Some(checked),
         }
         self.rows.push(row);
         Ok(())
@@ -183,8 +184,8 @@ impl Tally {
         }
     }
 
-    fn finish(mut self, language: lanesim_isa::Language) -> Result<CheckReport> {
-        let (_, reference) = self.reference.expect("there is at least one launch");
+    fn finish(mut self, language: Language) -> Result<CheckReport> {
+        let reference = self.reference.expect("there is at least one launch");
         if reference.end == End::Finished {
             reference.save()?;
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lanesim_isa::{Diagnostic, Kernel, Language, MAX_LANES};
+use lanesim_frontend::WORKGROUP_SLOTS;
+use lanesim_isa::{Diagnostic, Kernel, LaneKind, LaneOp, Language, MAX_LANES, Op, Reach};
 use strum::{Display, VariantArray};
 
 use crate::error::{Result, choose};
@@ -84,6 +85,12 @@ pub(super) fn allows(kernel: &Kernel, size: u32) -> bool {
     }
 }
 
+fn scans_workgroup(kernel: &Kernel) -> bool {
+    let is_scan = |op| matches!(op, Op::Lanes(LaneOp { kind: LaneKind::Fold(fold), .. }) if fold.reach != Reach::Reduce);
+    kernel.variables.items().any(|variable| variable.name == WORKGROUP_SLOTS)
+        && kernel.instructions().any(|inst| is_scan(inst.op))
+}
+
 /// A launch that the specifications allow, and that few drivers make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -106,6 +113,9 @@ impl Unusual {
             }
             (_, Language::Ptx | Language::Sycl) => {
                 Some("its language promises that lanes follow the local index")
+            }
+            _ if self != Unusual::Partial && scans_workgroup(kernel) => {
+                Some("lanesim's work-group scans need lanes to follow the local index")
             }
             _ => None,
         }

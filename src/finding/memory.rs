@@ -12,7 +12,8 @@ const NULL_PAGE_BYTES: u64 = 1 << 32;
 
 impl Scene<'_> {
     pub(super) fn out_of_bounds(&self, access: &BadAccess) -> Words {
-        Words::new(format!("out-of-bounds {}", self.access(access)), self.bounds(access))
+        let hint = if access.within.is_none() { "See where the pointer comes from." } else { "" };
+        Words { hint, ..Words::new(format!("out-of-bounds {}", self.access(access)), self.bounds(access)) }
     }
 
     pub(super) fn misaligned(&self, access: &BadAccess, align: u32) -> Words {

@@ -211,6 +211,7 @@ impl Scene<'_> {
         let between = match gap {
             Gap::Nothing => "nothing orders the two".into(),
             Gap::AtomicScope => "both are atomic, but at a scope that leaves the other out".into(),
+            Gap::NoAcquire => "it was released, but nothing here acquires it".into(),
             Gap::BarrierFlags(site) => {
                 format!("the barrier at {} does not order {space} memory", self.sources.label(*site))
             }
@@ -219,6 +220,7 @@ impl Scene<'_> {
             }
         };
         let hint = match (gap, distance) {
+            (Gap::NoAcquire, _) => "Make the atomic that reads the flag an acquire, or put a fence after it.",
             (Gap::AtomicScope, _) => "Give both atomics a scope that holds both threads.",
             (Gap::BarrierFlags(_), _) if *space == Space::Global => {
                 "Add CLK_GLOBAL_MEM_FENCE, memoryBarrierBuffer() before it, or storageBarrier()."

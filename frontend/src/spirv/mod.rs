@@ -7,6 +7,7 @@ mod binary;
 mod emitter;
 mod import;
 mod math;
+mod rejoin;
 mod specialization;
 mod types;
 
@@ -14,6 +15,7 @@ use lanesim_isa::{Callable, Diagnostic, Kernel, Language};
 
 use crate::{Constant, Entry, Module, Options, names};
 use binary::Outline;
+pub use import::WORKGROUP_SLOTS;
 use specialization::Specialization;
 pub use specialization::specialize;
 
@@ -59,10 +61,19 @@ impl Module for SpirvModule {
     fn kernel(&self, index: usize) -> Result<Kernel> {
         let outline = Outline::of(&self.words)?;
         let entry = &outline.entries[index];
-        let implied = if entry.is_kernel { Language::OpenCl } else { Language::Vulkan };
+        let implied = match entry.is_kernel {
+            // DPC++ names a kernel by the mangled name of a type, which OpenCL C cannot spell.
+            true if entry.name.starts_with("_ZTS") => Language::Sycl,
+            true => Language::OpenCl,
+            false => Language::Vulkan,
+        };
         let mut kernel = outline.lines.empty_kernel(&self.path, self.language.unwrap_or(implied));
         kernel.name.clone_from(&self.entries[index].name);
-        import::kernel(&outline, entry, &self.specialization, &self.natives, &kernel)
+        let mut kernel = import::kernel(&outline, entry, &self.specialization, &self.natives, &kernel)?;
+        if entry.is_kernel {
+            rejoin::rejoin(&mut kernel);
+        }
+        Ok(kernel)
     }
 }
 

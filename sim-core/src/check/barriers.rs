@@ -16,6 +16,8 @@ pub struct Barriers {
     /// A thread that has exited, and the last line at which it chose its way.
     first_exit: Option<(usize, Site)>,
     last_branch: Site,
+    /// Once threads have met at different barriers, each later one is out of step too.
+    is_split: bool,
 }
 
 /// Threads that came to one barrier instruction together.
@@ -23,6 +25,8 @@ struct Arrival {
     id: usize,
     pc: Pc,
     barrier: Barrier,
+    /// It waits for a number of threads, and not for all.
+    has_quorum: bool,
     threads: Mask,
     /// An undefined condition among their votes.
     vote: Option<Taint>,
@@ -52,14 +56,15 @@ impl Barriers {
     pub fn arrive(&mut self, event: &Event, barrier: Barrier, registers: &Registers, verdicts: &Verdicts) {
         let (op, threads) = (event.op, event.who.in_workgroup(event.active));
         let Some(first) = event.active.mask.first() else { return };
-        let id = if barrier.named { event.file.get(op.args[0], first) as usize % Barrier::IDS } else { 0 };
+        let name = |position: usize| if barrier.named { event.file.get(op.args[position], first) } else { 0 };
+        let (id, has_quorum) = (name(0) as usize % Barrier::IDS, name(1) != 0);
         let vote = op.args.last().filter(|_| !op.results.is_empty()).and_then(|&condition| {
             let suspects = registers.suspects(&[condition], &threads);
             suspects
                 .iter()
                 .find_map(|thread| registers.get(condition, verdicts.reader(op, thread))?.within(1))
         });
-        self.arrivals.push(Arrival { id, pc: event.pc, barrier, threads, vote });
+        self.arrivals.push(Arrival { id, pc: event.pc, barrier, has_quorum, threads, vote });
     }
 
     /// Barrier `id` opens for `threads`, those that have exited included.
@@ -74,7 +79,8 @@ impl Barriers {
         let arrivals: Vec<Arrival> = self.arrivals.extract_if(.., is_let_go).collect();
         let ops = &verdicts.machine.program.ops;
         let site = ops[arrivals.first()?.pc].site;
-        let mut opening = Opening { site, spaces: Spaces::all(), waiters: self.exited, passers: Mask::EMPTY };
+        let waiters = if arrivals[0].has_quorum { self.exited & *threads } else { self.exited };
+        let mut opening = Opening { site, spaces: Spaces::all(), waiters, passers: Mask::EMPTY };
         let vote = arrivals.iter().find_map(|arrival| arrival.vote);
         for Arrival { pc, barrier, threads, .. } in &arrivals {
             opening.spaces &= barrier.spaces;
@@ -87,13 +93,14 @@ impl Barriers {
                 threads.iter().for_each(|thread| registers.set(result, thread, taint.spread()));
             }
         }
-        if arrivals.iter().all(|arrival| !arrival.barrier.named) {
+        opening.waiters = opening.waiters.without(&opening.passers);
+        if !self.is_split && arrivals.iter().all(|arrival| !arrival.barrier.named) {
             self.judge(&arrivals, verdicts);
         }
         Some(opening)
     }
 
-    fn judge(&self, arrivals: &[Arrival], verdicts: &mut Verdicts) {
+    fn judge(&mut self, arrivals: &[Arrival], verdicts: &mut Verdicts) {
         let program = verdicts.machine.program;
         let (first, lanes) = (&arrivals[0], program.shape.lanes as usize);
         let mut present = Mask::EMPTY;
@@ -112,6 +119,7 @@ impl Barriers {
         }
         let may_exit = matches!(program.language, Language::Lane | Language::Ptx);
         let Some((thread, site)) = elsewhere.or(self.first_exit.filter(|_| !may_exit)) else { return };
+        self.is_split = true;
         let absent = verdicts.who.place(site, thread);
         let breach = Breach::SplitBarrier { present: present.count(), absent, returned: elsewhere.is_none() };
         let finding = verdicts.finding(

@@ -1,7 +1,7 @@
 //! Holds operations across lanes to their rules, and carries undefined values through them.
 
 use lanesim_isa::semantics::lanes::{LaneMask, lanes_of, teams};
-use lanesim_isa::{AluOp, Combine, Fold, LaneKind, Language, Reach, Rules, Shuffle, Type};
+use lanesim_isa::{AluOp, Combine, Fold, LaneKind, Language, Reach, Shuffle, Type};
 
 use super::Verdicts;
 use super::rulebook::{self, Demands, Penalty, Sources};
@@ -92,9 +92,7 @@ impl Collective<'_, '_, '_> {
             }
             let here = lanes_of(team).filter(|&lane| std::ptr::eq(op(lane), op(first))).map(|lane| 1 << lane);
             absence = match absence {
-                Some((rule, _)) if kind.rules == Rules::Converged => {
-                    Some((rule, named & live & !here.sum::<LaneMask>()))
-                }
+                Some((rule, _)) => Some((rule, named & live & !here.sum::<LaneMask>())),
                 // They are here, but with another mask.
                 _ => Some((Rule::PtxMaskArrive, named & beside & !team)),
             };

@@ -173,7 +173,7 @@ impl Watcher for Checker<'_> {
             Code::Alu(alu, _) if alu.op == AluOp::Move && alu.flags.contains(Flags::BALLOT) => {
                 collectives::demand_uniform(
                     event,
-                    rulebook::inverse_ballot(verdicts.machine.program.language),
+                    rulebook::ballot(verdicts.machine.program.language).inverse,
                     verdicts,
                 );
             }

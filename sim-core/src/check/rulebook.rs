@@ -120,11 +120,18 @@ pub fn block_access(language: Language) -> [Rule; 2] {
     }
 }
 
-/// The rule that an inverse ballot has one operand for all lanes.
-pub fn inverse_ballot(language: Language) -> Rule {
-    if matches!(language, Language::OpenCl | Language::Sycl) {
-        Rule::ClBallotInverse
-    } else {
-        Rule::VkBallotInverse
+pub struct BallotRules {
+    /// An inverse ballot has one operand for all lanes.
+    pub inverse: Rule,
+    /// A query finds or names a lane of the subgroup.
+    pub range: Rule,
+}
+
+pub fn ballot(language: Language) -> BallotRules {
+    match language {
+        Language::OpenCl | Language::Sycl => {
+            BallotRules { inverse: Rule::ClBallotInverse, range: Rule::ClBallotRange }
+        }
+        _ => BallotRules { inverse: Rule::VkBallotInverse, range: Rule::VkBallotRange },
     }
 }

@@ -109,8 +109,10 @@ impl<'a> Executor<'a> {
         let batches = workgroup.batches.iter().enumerate();
         let paths =
             batches.flat_map(|(index, batch)| batch.paths.suspended.iter().map(move |path| (index, path)));
-        // Lanes that miss their members also keep everyone else at the next barrier.
-        if let Some((index, path)) = paths.min_by_key(|(_, path)| path.state != State::AwaitingMembers) {
+        // Lanes that miss their members, or wait at a named barrier, keep all others at the next one.
+        if let Some((index, path)) = paths
+            .min_by_key(|(_, path)| (path.state != State::AwaitingMembers, path.state == State::AtBarrier(0)))
+        {
             let program = self.machine.program;
             let (rule, breach) = match path.state {
                 State::AwaitingMembers => (Rule::PtxMaskArrive, Breach::StuckMembers),

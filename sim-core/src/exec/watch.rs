@@ -1,5 +1,7 @@
 //! Tells a [`Watcher`] of every operation, with its operands, and of every meeting of threads.
 
+use std::collections::BTreeMap;
+
 use lanesim_isa::semantics::Args;
 use lanesim_isa::semantics::lanes::{self, LaneMask, first_lanes, lanes_of, teams};
 use lanesim_isa::{LaneKind, LaneOp, Mode, Type};
@@ -29,7 +31,9 @@ pub struct Event<'a> {
     pub pc: Pc,
     pub op: &'a Op,
     pub file: File<'a>,
-    /// The threads that came to it.
+    /// The threads of the path that is running.
+    pub running: &'a Active,
+    /// The threads that came to it, which in whole-wave mode are all of their warps' lanes.
     pub reached: &'a Active,
     /// Those of them that its guard lets run it.
     pub active: &'a Active,
@@ -120,15 +124,15 @@ impl<'a> Executor<'a> {
         if together && self.needs_lone_warps(op, workgroup) {
             return None;
         }
-        let (file, reached) = (self.constants.beside(&batch.registers), &batch.paths.active);
+        let (file, running) = (self.constants.beside(&batch.registers), &batch.paths.active);
         let (Context { warps, level }, live) = (self.context(), &batch.paths.live);
-        let whole_wave = (op.mode == Mode::WholeWave).then(|| warps.widen(level, reached, live));
-        let reached = whole_wave.as_ref().unwrap_or(reached);
+        let whole_wave = (op.mode == Mode::WholeWave).then(|| warps.widen(level, running, live));
+        let reached = whole_wave.as_ref().unwrap_or(running);
         let passed = op.guard.map(|(condition, when)| {
             warps.activate(level, file.where_equal(condition, when.into(), reached), live, reached.chunks.end)
         });
         let active = passed.as_ref().unwrap_or(reached);
-        watcher.before(&Event { who: self.who(workgroup, index), pc, op, file, reached, active });
+        watcher.before(&Event { who: self.who(workgroup, index), pc, op, file, running, reached, active });
 
         let opens = match op.code {
             Code::Barrier(barrier) if together => Some(self.name(barrier, op, batch, active).0),
@@ -165,7 +169,7 @@ impl<'a> Executor<'a> {
         }
         let Some(releases) = self.releases.as_mut().filter(|releases| !releases.is_empty()) else { return };
         let releases = std::mem::take(releases);
-        let mut opened = std::collections::BTreeMap::<usize, Mask>::new();
+        let mut opened = BTreeMap::<usize, Mask>::new();
         for release in releases {
             match release {
                 Release::Members { kind, team, ops } => {

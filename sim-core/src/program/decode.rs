@@ -106,11 +106,7 @@ impl<'a> Decoder<'a> {
             op.exact = written.any(|(_, slot)| exposed_slots.binary_search(&slot).is_ok());
         }
         let Self { ops, constants, shape, .. } = self;
-        let uses_inactive_lanes = ops.iter().any(|op| {
-            op.mode == Mode::WholeWave
-                || matches!(&op.code, Code::Native(_, native) if native.writes_inactive())
-        });
-
+        let uses_inactive_lanes = ops.iter().any(Op::writes_inactive);
         Program {
             ops,
             constants,

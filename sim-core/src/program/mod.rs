@@ -104,6 +104,13 @@ pub struct BlockPart {
     pub messages: u32,
 }
 
+impl Op {
+    pub fn writes_inactive(&self) -> bool {
+        self.mode == Mode::WholeWave
+            || matches!(&self.code, Code::Native(_, native) if native.writes_inactive())
+    }
+}
+
 pub enum Code {
     Alu(Alu, AluLoop),
     /// A value that depends only on a thread's index in its workgroup.

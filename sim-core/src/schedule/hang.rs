@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use lanesim_configs::Reconvergence;
+use lanesim_isa::Space;
 
 use super::turn::{Turn, Until, take_turn};
 use crate::exec::{Active, Batch, Executor, Machine, Observer, Touch, Workgroup};
@@ -133,7 +134,7 @@ impl Observer for Spinner<'_> {
         let ops = &self.machine.program.ops;
         let is_read = touch.direction == Direction::Load
             && touch.memory != Memory::Private
-            && touch.access.space != lanesim_isa::Space::Constant;
+            && touch.access.space != Space::Constant;
         let only_plain_reads = || !ops.iter().any(|op| op.polls && op.code.access().is_some());
         if ops[touch.pc].polls || is_read && only_plain_reads() {
             self.polled =

@@ -20,7 +20,8 @@ fn barrier(step: &mut Step) -> Result<()> {
         step.across_lanes(LaneKind::Barrier(Spaces::all()), Type::Bool, &[], Some(members));
         return Ok(());
     }
-    while step.take_any(&["cta", "aligned"]).is_some() {}
+    step.take("cta");
+    let is_aligned = step.take("aligned") || step.instruction.opcode == "bar";
     let action = match step.require_any(&["sync", "arrive", "red"])? {
         "sync" => BarrierAction::Wait,
         "arrive" => BarrierAction::Arrive,
@@ -48,7 +49,8 @@ fn barrier(step: &mut Step) -> Result<()> {
     if number.constant() >= Some(Barrier::IDS as u64) {
         return Err(step.invalid(id, format!("a workgroup has barriers 0 to {}", Barrier::IDS - 1)));
     }
-    let named = [number, threads] != [Operand::Const(0); 2];
+    // Threads may come to a named barrier at different instructions, as they may to this one.
+    let named = !is_aligned || [number, threads] != [Operand::Const(0); 2];
     let mut args = if named { vec![number, threads] } else { Vec::new() };
     args.extend(condition.map(|condition| step.get(condition, Type::Bool)).transpose()?);
     let value = step.value(Op::Barrier(Barrier { action, named, ..Barrier::FULL }), &args);

@@ -1,7 +1,9 @@
 //! Operations across a warp.
 
 use lanesim_isa::semantics::float;
-use lanesim_isa::{AluOp, Builtin, Combine, LaneKind, LaneOp, Operand, Operands, Reach, ShflMode, Type};
+use lanesim_isa::{
+    AluOp, Builtin, Combine, LaneKind, LaneOp, Operand, Operands, Reach, Rules, ShflMode, Type,
+};
 
 use super::modifiers::WORDS;
 use super::operands::Written;
@@ -30,7 +32,9 @@ impl Step<'_, '_> {
     ) -> Operands {
         self.importer.require_warps();
         let args: Operands = args.iter().copied().chain(members).collect();
-        self.emit(LaneOp { members: members.is_some(), ..kind.of(ty) }, &args)
+        let in_step = members.is_some() && self.importer.program.outline.is_lockstep;
+        let rules = if in_step { Rules::Converged } else { Rules::Active };
+        self.emit(LaneOp { members: members.is_some(), rules, ..kind.of(ty) }, &args)
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Outline<'a> {
     pub globals: FxHashMap<&'a str, Global<'a>>,
     /// The paths of `.file`, by number.
     pub files: FxHashMap<u32, String>,
+    /// Its `.target` is from before sm_70, where a warp's lanes cannot wait for each other.
+    pub is_lockstep: bool,
 }
 
 pub enum Global<'a> {
@@ -84,7 +86,15 @@ impl<'a> Outline<'a> {
         let word = parser.eat_token(Token::Dotted).ok_or_else(|| parser.expected("a directive"))?;
         match word {
             ".version" => parser.constant().map(drop),
-            ".target" => parser.separated(Parser::name).map(drop),
+            ".target" => {
+                let is_old = |name: &&str| {
+                    name.strip_prefix("sm_")
+                        .and_then(|number| number.parse().ok())
+                        .is_some_and(|number: u32| number < 70)
+                };
+                self.is_lockstep = parser.separated(Parser::name)?.iter().any(is_old);
+                Ok(())
+            }
             ".address_size" if parser.count()? == 64 => Ok(()),
             ".address_size" => {
                 let refusal =

@@ -37,6 +37,7 @@ use super::types::{Kind, Shape, Ty};
 use super::{Id, Result, malformed, unsupported};
 use values::{Form, Value};
 use variables::Variables;
+pub use workgroup::WORKGROUP_SLOTS;
 
 struct Importer<'a> {
     module: &'a Outline<'a>,

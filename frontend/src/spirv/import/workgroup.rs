@@ -12,6 +12,8 @@ use crate::spirv::Result;
 use crate::spirv::binary::Words;
 use crate::spirv::emitter::{Like, Scalar, Scalars};
 
+/// The name of the shared variable. Scans through it take lanes to follow the local index.
+pub const WORKGROUP_SLOTS: &str = "subgroup_totals";
 /// The room for one subgroup's value.
 const SLOT_BYTES: u32 = 8;
 
@@ -76,7 +78,7 @@ impl Importer<'_> {
         let slots = *self.variables.borrow_mut().slots.get_or_insert_with(|| {
             let factors = vec![Extent::Builtin(Builtin::SubgroupCount), Extent::Const(SLOT_BYTES.into())];
             e.builder().kernel.variables.push(Variable {
-                name: "subgroup_totals".to_owned(),
+                name: WORKGROUP_SLOTS.to_owned(),
                 space: Space::Shared,
                 bytes: Some(Extent::Alu(AluOp::Mul.of(Type::U32), factors)),
                 align: SLOT_BYTES,

@@ -133,9 +133,9 @@ fn integer(op: Op, call: &Call) -> Option<Scalars> {
         |alu: AluOp| call.arg(0).iter().copied().reduce(|a, b| e.apply(alu, &[a, b])).into_iter().collect();
     Some(match op {
         Op::SMod => call.each_signed(|[a, b]| modulo(e, a, b)),
-        Op::ShiftLeftLogical => call.each(|[a, amount]| e.shl(a, distance(e, a, amount))),
-        Op::ShiftRightLogical => call.each_unsigned(|[a, amount]| e.shr(a, distance(e, a, amount))),
-        Op::ShiftRightArithmetic => call.each_signed(|[a, amount]| e.shr(a, distance(e, a, amount))),
+        Op::ShiftLeftLogical => call.each(|[a, amount]| shift(e, AluOp::Shl, a, amount)),
+        Op::ShiftRightLogical => call.each_unsigned(|[a, amount]| shift(e, AluOp::Shr, a, amount)),
+        Op::ShiftRightArithmetic => call.each_signed(|[a, amount]| shift(e, AluOp::Shr, a, amount)),
         Op::BitFieldUExtract => call.each_unsigned(extract),
         Op::BitFieldSExtract => call.each_signed(extract),
         Op::BitFieldInsert => call.each(|[base, field, start, count]| {
@@ -159,10 +159,16 @@ fn integer(op: Op, call: &Call) -> Option<Scalars> {
     })
 }
 
-/// WGSL shifts by the amount modulo the size, and naga leaves that to the machine.
-fn distance(e: &Emitter, a: Scalar, amount: Scalar) -> Scalar {
-    let wraps = e.builder().kernel.language == Language::Wgsl;
-    if wraps { e.and(amount, i64::from(a.ty.bytes() * 8 - 1)) } else { amount }
+fn shift(e: &Emitter, op: AluOp, a: Scalar, amount: Scalar) -> Scalar {
+    // WGSL shifts by the amount modulo the size, and naga leaves that to the machine.
+    let (wraps, bits) = (e.builder().kernel.language == Language::Wgsl, a.ty.bytes() * 8);
+    let amount = e.to_word(if wraps { e.and(amount, i64::from(bits - 1)) } else { amount });
+    if a.operand.constant().is_some() && amount.operand.constant() >= Some(bits.into()) {
+        // Folding it would hide from the checker that it is undefined.
+        let kept = e.builder().value(AluOp::Move.of(a.ty), &[a.operand]);
+        return e.apply(op, &[Scalar { operand: kept, ..a }, amount]);
+    }
+    e.apply(op, &[a, amount])
 }
 
 /// The remainder that has the sign of `b`.

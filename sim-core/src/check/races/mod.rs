@@ -6,18 +6,20 @@
 mod clock;
 mod history;
 mod order;
+mod visit;
 
 use clock::Tick;
 use history::{History, Stamp};
 use lanesim_isa::semantics::Shape;
-use lanesim_isa::{Access, Diagnostic, Fence, Language, Order, Scope, Site, Space, Sync};
+use lanesim_isa::{Access, Diagnostic, Fence, LaneKind, Language, Order, Scope, Site, Space, Sync};
 pub use order::Party;
-use order::{Agent, Ordering, Released};
+use order::{Agent, GLOBAL, Ordering, Released, SHARED};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use visit::{Clash, Visit};
 
 use super::Verdicts;
-use crate::exec::{Machine, Mask, Touch, Who};
+use crate::exec::{Mask, Touch, Who};
 use crate::memory::Memory;
 use crate::program::{Code, Program};
 use crate::{Breach, Direction, Gap, Race, Rule};
@@ -92,15 +94,6 @@ pub struct Races {
     turns: Vec<(Tick, u64)>,
 }
 
-/// The threads of one access that race with one line, and the first of them.
-struct Clash {
-    earlier: Stamp,
-    agent: Agent,
-    distance: Scope,
-    byte: u32,
-    threads: Mask,
-}
-
 impl Races {
     pub fn new(program: &Program) -> Result<Self, Diagnostic> {
         let (mut accessors, mut known) = (Vec::new(), FxHashMap::default());
@@ -124,7 +117,7 @@ impl Races {
         let pairs = program.ops.iter().any(|op| match op.code {
             Code::Fence(_) => true,
             Code::Barrier(barrier) => barrier.named,
-            Code::Lanes(lanes) => lanes.members && matches!(lanes.kind, lanesim_isa::LaneKind::Barrier(_)),
+            Code::Lanes(lanes) => lanes.members && matches!(lanes.kind, LaneKind::Barrier(_)),
             _ => op.code.access().is_some_and(
                 |(_, access)| matches!(access.sync, Sync::Atomic(order, _) if order != Order::Relaxed),
             ),
@@ -169,10 +162,10 @@ impl Races {
         let (space, shadow) = match touch.memory {
             Memory::Private => return,
             _ if touch.access.space == Space::Constant => return,
-            Memory::Shared => (0, &mut local.shared),
+            Memory::Shared => (SHARED, &mut local.shared),
             Memory::Buffer(index) => {
                 self.buffers.resize_with(self.buffers.len().max(index + 1), Shadow::default);
-                (1, &mut self.buffers[index])
+                (GLOBAL, &mut self.buffers[index])
             }
         };
         let accessor = self.accessor_at[touch.pc];
@@ -235,10 +228,13 @@ impl Races {
         let [workgroup_barrier, subgroup_barrier] =
             local.ordering.last_barriers.map(|(tick, site)| (stamp.tick() < tick).then_some(site));
         let volatile = earlier.manner.volatile || later.manner.volatile;
+        let is_shared = touch.memory == Memory::Shared;
+        let (thread, space) = (clash.threads.first().unwrap_or(0), if is_shared { SHARED } else { GLOBAL });
         let gap = match (distance, workgroup_barrier, subgroup_barrier) {
             _ if earlier.manner.scope.min(later.manner.scope) > Scope::Thread && !volatile => {
                 Gap::AtomicScope
             }
+            _ if local.ordering.could_know(thread, space, agent, stamp.tick()) => Gap::NoAcquire,
             (Scope::Device, ..) => Gap::Nothing,
             // All of PTX's barriers order all memory, so these threads cannot both have been at it.
             (_, Some(site), _) if self.language != Language::Ptx => Gap::BarrierFlags(site),
@@ -248,13 +244,15 @@ impl Races {
         let rule = match (gap, distance, self.language) {
             (Gap::Nothing, Scope::Subgroup, Language::Ptx) if volatile => Rule::PtxIts,
             (Gap::Nothing, Scope::Subgroup, Language::Ptx) => Rule::PtxWarpBarrier,
-            (Gap::Nothing, ..) => Rule::MemRace,
+            (Gap::Nothing | Gap::NoAcquire, ..) => Rule::MemRace,
             _ => Rule::MemScope,
         };
-        let Machine { layout, .. } = verdicts.machine;
+        let mut location = verdicts.machine.layout.locate(touch.memory, byte);
+        // A buffer of no declared type has that of its array, and shared memory has only this.
+        location.element = location.element.or(is_shared.then_some(touch.access.element));
         let race = Race {
-            location: layout.locate(touch.memory, byte),
-            space: if touch.memory == Memory::Shared { Space::Shared } else { Space::Global },
+            location,
+            space: if is_shared { Space::Shared } else { Space::Global },
             earlier: Who { workgroup: agent.workgroup, first_thread: 0, ..who }
                 .place(earlier.site, agent.thread),
             directions: [earlier.direction, later.direction],
@@ -262,96 +260,5 @@ impl Races {
             gap,
         };
         verdicts.report(later.site, &clash.threads, rule, Breach::Race(Box::new(race)));
-    }
-}
-
-/// One thread's access, on its way over the words that it touches.
-struct Visit<'a> {
-    accessors: &'a [Accessor],
-    turns: &'a [(Tick, u64)],
-    ordering: &'a Ordering,
-    shape: &'a Shape,
-    agent: Agent,
-    /// The tick at which its workgroup started.
-    start: Tick,
-    space: usize,
-    manner: Manner,
-    peers: usize,
-}
-
-impl Visit<'_> {
-    #[inline]
-    fn stamp(&self, history: &mut History, word: usize, new: Stamp, clashes: &mut SmallVec<[Clash; 1]>) {
-        let stamps = history.of(word);
-        let overwrites = self.manner.writes && self.manner.scope == Scope::Thread;
-        let (mut free, mut peers, mut nearest) = (None, 0, (Scope::Device, 0));
-        for (index, old) in stamps.iter_mut().enumerate() {
-            let (common, manner) = (old.bytes() & new.bytes(), self.accessors[old.accessor()].manner);
-            let (conflicts, alike) = (manner.writes || self.manner.writes, manner == self.manner);
-            if common != 0 && (conflicts || alike) {
-                let (distance, ordered) = self.relate(*old, new.tick());
-                if conflicts && !ordered && !self.is_atomic_with(manner, distance) {
-                    self.note(*old, distance, 4 * word as u32 + common.trailing_zeros(), clashes);
-                }
-                if overwrites || alike && ordered {
-                    old.forget(common);
-                } else if alike && old.bytes() == new.bytes() {
-                    peers += 1;
-                    nearest = if distance <= nearest.0 { (distance, index) } else { nearest };
-                }
-            }
-            free = free.or((old.bytes() == 0).then_some(index));
-        }
-        match (peers >= self.peers).then_some(nearest.1).or(free) {
-            Some(index) => stamps[index] = new,
-            None => history.push(word, new),
-        }
-    }
-
-    fn is_atomic_with(&self, other: Manner, distance: Scope) -> bool {
-        let in_step =
-            other.volatile && self.manner.volatile && self.space == 0 && distance == Scope::Subgroup;
-        distance <= other.scope.min(self.manner.scope) && !in_step
-    }
-
-    fn agent_of(&self, stamp: Stamp) -> Agent {
-        let turn = self.turns.partition_point(|&(start, _)| start <= stamp.tick()) - 1;
-        Agent { workgroup: self.turns[turn].1, thread: stamp.thread() }
-    }
-
-    /// The narrowest scope that holds both threads, and whether `old` happens before this access.
-    #[inline]
-    fn relate(&self, old: Stamp, now: Tick) -> (Scope, bool) {
-        let (tick, Agent { workgroup, thread }) = (old.tick(), self.agent);
-        let knows = |other| tick < now && self.ordering.knows(thread, self.space, other, tick);
-        let this_turn = self.turns.last().is_some_and(|&(start, _)| start <= tick);
-        if self.space != 0 && !this_turn && (tick < self.start || self.agent_of(old).workgroup != workgroup) {
-            return (Scope::Device, self.ordering.has_acquired && knows(self.agent_of(old)));
-        }
-        if old.thread() == thread || tick < self.ordering.floor[self.space] {
-            return (Scope::Thread, true);
-        }
-        let together = old.thread() as u32 / self.shape.lanes == thread as u32 / self.shape.lanes;
-        (
-            if together { Scope::Subgroup } else { Scope::Workgroup },
-            knows(Agent { workgroup, thread: old.thread() }),
-        )
-    }
-
-    #[cold]
-    fn note(&self, earlier: Stamp, distance: Scope, byte: u32, clashes: &mut SmallVec<[Clash; 1]>) {
-        let is_alike =
-            |clash: &Clash| (clash.earlier.accessor(), clash.distance) == (earlier.accessor(), distance);
-        let index = clashes.iter().position(is_alike).unwrap_or_else(|| {
-            clashes.push(Clash {
-                earlier,
-                agent: self.agent_of(earlier),
-                distance,
-                byte,
-                threads: Mask::EMPTY,
-            });
-            clashes.len() - 1
-        });
-        clashes[index].threads.insert(self.agent.thread);
     }
 }

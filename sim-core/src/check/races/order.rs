@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
-use lanesim_isa::semantics::Shape;
-use lanesim_isa::{Fence, Order, Scope, Site, Spaces};
+use lanesim_isa::semantics::{Shape, Thread};
+use lanesim_isa::{Builtin, Fence, Order, Scope, Site, Spaces};
 use rustc_hash::FxHashMap;
 
 use super::clock::{Clock, Tick};
 use crate::exec::Mask;
 
-/// Shared and global memory are put in order separately. A clock's index is its place here.
-pub const SPACES: [Spaces; 2] = [Spaces::SHARED, Spaces::GLOBAL];
+/// Shared and global memory are put in order separately, each with a clock at its index here.
+const SPACES: [Spaces; 2] = [Spaces::SHARED, Spaces::GLOBAL];
+pub const SHARED: usize = 0;
+pub const GLOBAL: usize = 1;
 /// The scopes that hold more than one thread.
 const SCOPES: [Scope; 3] = [Scope::Subgroup, Scope::Workgroup, Scope::Device];
 
@@ -116,27 +118,45 @@ impl Ordering {
 
     /// Whether what `other` did to `space` at `tick` happens before what `thread` does now.
     pub fn knows(&self, thread: usize, space: usize, other: Agent, tick: Tick) -> bool {
-        let clock = &self.threads[thread].seen[space];
+        self.covers(&self.threads[thread].seen[space], other, tick)
+    }
+
+    /// Whether it would, if `thread` ran an acquire fence.
+    pub fn could_know(&self, thread: usize, space: usize, other: Agent, tick: Tick) -> bool {
+        self.threads[thread].found.iter().any(|found| self.covers(&found[space], other, tick))
+    }
+
+    fn covers(&self, clock: &Clock, other: Agent, tick: Tick) -> bool {
         let covers = |scope| tick < clock.get(other.key(scope, &self.shape));
         !clock.is_empty() && [Scope::Workgroup, Scope::Subgroup, Scope::Thread].into_iter().any(covers)
     }
 
     pub fn fence(&mut self, threads: &Mask, fence: Fence, now: Tick) {
         self.has_acquired |= acquires(fence.order);
+        self.update(threads, |_, _| false, |own| own.after(fence, now));
+    }
+
+    /// Changes what `threads` know. Neighbours that know the same, or are `alike`, share the result.
+    fn update(
+        &mut self,
+        threads: &Mask,
+        alike: impl Fn(&Knowledge, &Knowledge) -> bool,
+        change: impl Fn(&Knowledge) -> Knowledge,
+    ) {
         let mut last: Option<[Rc<Knowledge>; 2]> = None;
         for thread in threads.iter() {
             let own = &mut self.threads[thread];
-            let same = last.take().filter(|[before, _]| Rc::ptr_eq(before, own));
-            let change = same.unwrap_or_else(|| [own.clone(), Rc::new(own.after(fence, now))]);
-            *own = change[1].clone();
-            last = Some(change);
+            last.take_if(|[before, _]| !Rc::ptr_eq(before, own) && !alike(before, own));
+            *own = last.get_or_insert_with(|| [own.clone(), Rc::new(change(own))])[1].clone();
         }
     }
 
     pub fn barrier(&mut self, party: &Party, now: Tick) {
         let Some(first) = party.waiters.first() else { return };
         let size = match party.scope {
-            Scope::Subgroup => self.shape.builtin(lanesim_isa::Builtin::LaneCount, self.thread(first)),
+            Scope::Subgroup => {
+                self.shape.builtin(Builtin::LaneCount, Thread { workgroup: 0, index: first as u32 })
+            }
             _ => self.shape.threads(),
         };
         let group = (party.waiters.count() == size).then(|| self.key(first, party.scope));
@@ -160,10 +180,6 @@ impl Ordering {
         }
         self.last_barriers[usize::from(party.scope == Scope::Subgroup)] = (now, party.site);
         self.share(party, common);
-    }
-
-    fn thread(&self, index: usize) -> lanesim_isa::semantics::Thread {
-        lanesim_isa::semantics::Thread { workgroup: self.workgroup, index: index as u32 }
     }
 
     /// All that the party's threads bring. `group` is their key, if they are all of their scope.
@@ -205,21 +221,13 @@ impl Ordering {
 
     /// Gives the waiters what is `common`. Of a space that the barrier leaves out, each keeps its own too.
     fn share(&mut self, party: &Party, common: Knowledge) {
-        let mut last: Option<[Rc<Knowledge>; 2]> = None;
-        for thread in party.waiters.iter() {
-            let own = &mut self.threads[thread];
-            let has_same = |before: &Rc<Knowledge>| {
-                Rc::ptr_eq(before, own)
-                    || indices(!party.spaces).all(|space| before.seen[space].is(&own.seen[space]))
-            };
-            let change = last.take().filter(|[before, _]| has_same(before)).unwrap_or_else(|| {
-                let mut after = common.clone();
-                indices(!party.spaces).for_each(|space| after.seen[space].join(&own.seen[space]));
-                [own.clone(), Rc::new(after)]
-            });
-            *own = change[1].clone();
-            last = Some(change);
-        }
+        let left_out = || indices(!party.spaces);
+        let alike = |a: &Knowledge, b: &Knowledge| left_out().all(|space| a.seen[space].is(&b.seen[space]));
+        self.update(party.waiters, alike, |own| {
+            let mut after = common.clone();
+            left_out().for_each(|space| after.seen[space].join(&own.seen[space]));
+            after
+        });
     }
 
     /// `thread` reads the value that came with `released`.

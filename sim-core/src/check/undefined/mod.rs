@@ -1,19 +1,20 @@
 //! Follows undefined bits from where they arise, and reports those that are used.
 
 mod alu;
+mod memory;
 mod native;
 mod shadow;
 
 use lanesim_isa::semantics::Args;
-use lanesim_isa::{Alu, AluOp, Flags, Language, Space};
+use lanesim_isa::{Alu, AluOp, Flags, Language, Mode, Space, Transfer};
 use shadow::Words;
 pub use shadow::{Reader, Registers, Taint};
 
-use super::Verdicts;
-use crate::exec::{Event, Machine, Mask, Touch, Who};
+use super::{Verdicts, rulebook};
+use crate::exec::{Event, Machine, Mask};
 use crate::memory::Memory;
 use crate::program::{Code, Op, Operand, Reg};
-use crate::{Breach, Cause, Direction, Rule, Use};
+use crate::{Breach, Cause, Rule, Use};
 
 /// What is undefined in one workgroup. Global memory never is: a store there is a finding.
 pub struct Undefined {
@@ -28,9 +29,13 @@ pub struct Undefined {
 pub fn is_a_source(op: &Op, language: Language) -> bool {
     let names_undefined = op.args.iter().any(|arg| arg.low == Reg::UNDEFINED);
     names_undefined
-        || matches!(op.code, Code::Native(..))
+        || reads_inactive(op)
         || op.guard.is_some_and(|(condition, _)| condition == Reg::UNDEFINED)
         || matches!(op.code, Code::Alu(alu, _) if limits_shift(alu, language))
+}
+
+fn reads_inactive(op: &Op) -> bool {
+    op.mode == Mode::WholeWave || matches!(op.code, Code::Native(..))
 }
 
 /// SPIR-V leaves a shift by the size or more undefined. WGSL's importer has made it wrap.
@@ -53,6 +58,10 @@ impl Undefined {
     pub fn step(&mut self, event: &Event, verdicts: &mut Verdicts) {
         let (op, mut active) = (event.op, event.who.in_workgroup(event.active));
         self.pending.clear();
+        if reads_inactive(op) {
+            self.registers.idle =
+                Some(Mask::first_threads(Mask::THREADS).without(&event.who.in_workgroup(event.running)));
+        }
         match &op.code {
             Code::Alu(alu, _) => self.arithmetic(*alu, event, &active, verdicts.machine.program.language),
             Code::Native(how, native) => {
@@ -62,8 +71,7 @@ impl Undefined {
                 self.demand(op, op.args[0], u64::MAX, &active, Use::Address, verdicts);
             }
             Code::Control(control) => {
-                let bits =
-                    if matches!(control.transfer, lanesim_isa::Transfer::Branch(_)) { 1 } else { u64::MAX };
+                let bits = if matches!(control.transfer, Transfer::Branch(_)) { 1 } else { u64::MAX };
                 op.args
                     .iter()
                     .for_each(|&selector| self.demand(op, selector, bits, &active, Use::Branch, verdicts));
@@ -81,6 +89,7 @@ impl Undefined {
         if let Some((condition, _)) = op.guard {
             self.guard(event, Operand::narrow(condition), verdicts);
         }
+        self.registers.idle = None;
         self.registers.define(&op.results, &active);
         for &(thread, taint) in &self.pending {
             self.registers.set(op.results[0], thread, taint);
@@ -127,7 +136,7 @@ impl Undefined {
                 for (at, (&arg, bits)) in op.args.iter().zip(&signature.args).enumerate() {
                     values[at] = value(arg, thread);
                     taints[at] = match arg.low == Reg::UNDEFINED && alu.flags.contains(Flags::BALLOT) {
-                        true => Some(reader(thread).taint(ballot_rule(language), Cause::Ballot)),
+                        true => Some(reader(thread).taint(rulebook::ballot(language).range, Cause::Ballot)),
                         false => self.registers.get(arg, reader(thread)),
                     }
                     .and_then(|taint| taint.within(bits.mask()));
@@ -151,71 +160,6 @@ impl Undefined {
             }
         }
     }
-
-    pub fn touch(&mut self, who: Who, touch: &Touch, verdicts: &mut Verdicts) {
-        let program = verdicts.machine.program;
-        let (op, size) = (&program.ops[touch.pc], touch.access.element.bytes());
-        let mut words = match touch.memory {
-            Memory::Shared => Some(&mut self.shared),
-            Memory::Private => Some(&mut self.private),
-            Memory::Buffer(_) => None,
-        };
-        let places = |element: usize| {
-            let place = move |thread| {
-                (who.first_thread + thread, touch.offsets.thread(thread) + element as u32 * size)
-            };
-            touch.active.each_thread().map(place)
-        };
-        let replaces =
-            matches!(op.code, Code::Atomic(atomic) if atomic.op == lanesim_isa::AtomicOp::Exchange);
-        let mut used = Vec::new();
-        for (words, (element, &result)) in
-            words.iter().flat_map(|words| op.results.iter().enumerate().map(move |result| (words, result)))
-        {
-            for (thread, offset) in places(element) {
-                match words.load(offset, size, verdicts.reader(op, thread)) {
-                    Some(taint) if touch.direction == Direction::Atomic && !replaces => {
-                        used.push((thread, taint))
-                    }
-                    Some(taint) => self.registers.set(result, thread, taint),
-                    None => {}
-                }
-            }
-        }
-        let values = &op.args[1..];
-        // C compilers fill the holes of a vector or struct with values that are undefined on their face.
-        let may_pad = matches!(program.language, Language::Ptx | Language::OpenCl | Language::Sycl)
-            && values.iter().any(|value| value.low != Reg::UNDEFINED);
-        for (position, &value) in values.iter().enumerate() {
-            let element = if touch.direction == Direction::Store { position } else { 0 };
-            let suspects = match value.low {
-                Reg::UNDEFINED if may_pad => Mask::EMPTY,
-                _ => self.registers.suspects(&[value], &who.in_workgroup(touch.active)),
-            };
-            if words.is_none() && suspects.is_empty() {
-                continue;
-            }
-            for (thread, offset) in places(element) {
-                let taint =
-                    suspects.contains(thread).then(|| self.registers.get(value, verdicts.reader(op, thread)));
-                let mut taint =
-                    taint.flatten().and_then(|taint| taint.within(touch.access.element.bits().mask()));
-                used.extend(taint.take_if(|_| touch.memory != Memory::Private).map(|taint| (thread, taint)));
-                words.iter_mut().for_each(|words| words.store(offset, size, thread, taint));
-            }
-        }
-        let layout = verdicts.machine.layout;
-        let target = |thread| layout.locate(touch.memory, touch.offsets.thread(thread - who.first_thread));
-        report(op, &used, |thread| Use::Memory(touch.direction, target(thread)), verdicts);
-    }
-}
-
-fn ballot_rule(language: Language) -> Rule {
-    if matches!(language, Language::OpenCl | Language::Sycl) {
-        Rule::ClBallotRange
-    } else {
-        Rule::VkBallotRange
-    }
 }
 
 /// The taint of an arithmetic result, with the origin of an operand that it depends on.
@@ -228,7 +172,13 @@ pub fn result_of(alu: Alu, values: Args, mut taints: [Option<Taint>; 4]) -> Opti
     if alu.flags.contains(Flags::PADDED) && blamed.origin.rule == Rule::MemUninit {
         return None;
     }
-    blamed.with(alu::undefined_bits(alu, values, taints.map(|taint| taint.map_or(0, |taint| taint.bits))))
+    use AluOp::*;
+    let is_copy = blamed.is_copy && matches!(alu.op, Move | Select | Pack | High | PermuteBytes | InsertBits);
+    Taint { is_copy, ..blamed }.with(alu::undefined_bits(
+        alu,
+        values,
+        taints.map(|taint| taint.map_or(0, |taint| taint.bits)),
+    ))
 }
 
 /// One finding for each line and rule that the undefined values of `tainted` threads came from.

@@ -1,6 +1,6 @@
 //! Which bits of a workgroup's registers and memories are undefined, and why.
 
-use lanesim_isa::{FileId, Site, Space};
+use lanesim_isa::{Site, Space};
 use rustc_hash::FxHashMap;
 
 use crate::exec::{Machine, Mask};
@@ -8,25 +8,18 @@ use crate::exec::{Machine, Mask};
 use crate::program::{Operand, Program, Reg};
 use crate::{Cause, Origin, Rule};
 
-/// What an inactive lane holds of a value that it never computed. The line that reads it is to blame.
-const STALE: Origin = Origin {
-    site: Site { file: FileId(0), line: 0 },
-    subgroup: 0,
-    lane: 0,
-    rule: Rule::LaneNative,
-    cause: Cause::Native,
-};
-
 /// The undefined bits of one thread's value, and where they arose.
 #[derive(Clone, Copy)]
 pub struct Taint {
     pub bits: u64,
     pub origin: Origin,
+    /// They have only been moved since they were read, and have been through no arithmetic.
+    pub is_copy: bool,
 }
 
 impl Taint {
     pub fn whole(origin: Origin) -> Self {
-        Self { bits: u64::MAX, origin }
+        Self { bits: u64::MAX, origin, is_copy: true }
     }
 
     /// The same origin for other bits, unless there are none.
@@ -41,7 +34,7 @@ impl Taint {
 
     /// For a value of which any bit may depend on any of this one's.
     pub fn spread(self) -> Self {
-        Self::whole(self.origin)
+        Self { is_copy: false, ..Self::whole(self.origin) }
     }
 }
 
@@ -70,6 +63,10 @@ pub struct Registers {
     #[expect(clippy::vec_box, reason = "they move to and from `columns`")]
     spare: Vec<Box<Column>>,
     threads: usize,
+    /// The slots that are read in inactive lanes, and hold nothing for them.
+    active_only: Vec<bool>,
+    /// The inactive threads, during an operation that can read them.
+    pub idle: Option<Mask>,
 }
 
 struct Column {
@@ -80,21 +77,25 @@ struct Column {
 
 impl Registers {
     pub fn new(program: &Program) -> Self {
-        let (columns, threads) =
-            ((0..program.slots).map(|_| None).collect(), program.shape.subgroups() * program.shape.lanes);
-        let mut registers =
-            Self { columns, used: 0, spare: Vec::new(), threads: Mask::THREADS.min(threads as usize) };
-        for &slot in &program.exposed_slots {
-            (0..registers.threads).for_each(|thread| {
-                registers.set(Operand::narrow(Reg::Slot(slot)), thread, Taint::whole(STALE))
-            });
+        let threads = Mask::THREADS.min((program.shape.subgroups() * program.shape.lanes) as usize);
+        let mut active_only = vec![false; program.slots];
+        program.exposed_slots.iter().for_each(|&slot| active_only[slot as usize] = true);
+        let in_all_lanes =
+            program.ops.iter().take_while(|_| program.uses_inactive_lanes).filter(|op| op.writes_inactive());
+        for (_, slot) in in_all_lanes.flat_map(|op| &op.results).flat_map(|result| result.slots()) {
+            active_only[slot as usize] = false;
         }
-        registers
+        let columns = (0..program.slots).map(|_| None).collect();
+        Self { columns, used: 0, spare: Vec::new(), threads, active_only, idle: None }
     }
 
     #[inline]
     pub fn are_all_defined(&self) -> bool {
         self.used == 0
+    }
+
+    fn idle_in(&self, slot: u32) -> Option<&Mask> {
+        self.idle.as_ref().filter(|_| self.active_only[slot as usize])
     }
 
     /// Those of `threads` in which some of `operands` may be undefined.
@@ -104,7 +105,8 @@ impl Registers {
             match reg {
                 Reg::UNDEFINED => return *threads,
                 Reg::Slot(slot) => {
-                    self.columns[slot as usize].iter().for_each(|column| found |= &column.threads)
+                    let column = self.columns[slot as usize].as_ref().map(|column| &column.threads);
+                    column.into_iter().chain(self.idle_in(slot)).for_each(|threads| found |= threads);
                 }
                 Reg::Constant(_) => {}
             }
@@ -115,14 +117,12 @@ impl Registers {
     pub fn get(&self, operand: Operand, reader: Reader) -> Option<Taint> {
         let half = |reg| match reg {
             Reg::UNDEFINED => reader.taint(Rule::MemUninit, Cause::Unassigned).within(u32::MAX.into()),
+            Reg::Slot(slot) if self.idle_in(slot).is_some_and(|idle| idle.contains(reader.thread)) => {
+                reader.taint(Rule::LaneNative, Cause::Native).within(u32::MAX.into())
+            }
             Reg::Slot(slot) => {
                 let column = self.columns[slot as usize].as_ref()?;
-                let taint = column.threads.contains(reader.thread).then(|| column.cells[reader.thread])?;
-                if taint.origin == STALE {
-                    reader.taint(STALE.rule, STALE.cause).with(taint.bits)
-                } else {
-                    Some(taint)
-                }
+                column.threads.contains(reader.thread).then(|| column.cells[reader.thread])
             }
             Reg::Constant(_) => None,
         };
@@ -165,7 +165,7 @@ pub struct Words {
     /// The bits that are defined. Starting as zeros, they cost nothing until they are touched.
     defined: Vec<u32>,
     /// For the words in which an undefined value was stored, and not just nothing.
-    origins: FxHashMap<usize, Origin>,
+    stored: FxHashMap<usize, Taint>,
 }
 
 impl Words {
@@ -176,7 +176,7 @@ impl Words {
             _ => (machine.layout.private_bytes(), machine.program.shape.threads() as usize),
         };
         let defined = vec![0; bytes.div_ceil(4) as usize * copies];
-        let mut words = Self { space, copies, defined, origins: FxHashMap::default() };
+        let mut words = Self { space, copies, defined, stored: FxHashMap::default() };
         for byte in machine.layout.zeroed_bytes(space) {
             let copies = &mut words.defined[byte as usize / 4 * copies..][..copies];
             copies.iter_mut().for_each(|word| *word |= 0xff << (byte % 4 * 8));
@@ -207,8 +207,8 @@ impl Words {
             bits |= u64::from(undefined >> shift) << up;
         }
         (bits != 0).then(|| {
-            let unwritten = || reader.taint(Rule::MemUninit, Cause::Unwritten(self.space, offset)).origin;
-            Taint { bits, origin: self.origins.get(&culprit).copied().unwrap_or_else(unwritten) }
+            let unwritten = || reader.taint(Rule::MemUninit, Cause::Unwritten(self.space, offset));
+            Taint { bits, ..self.stored.get(&culprit).copied().unwrap_or_else(unwritten) }
         })
     }
 
@@ -218,7 +218,7 @@ impl Words {
             let undefined = taint.map_or(0, |taint| ((taint.bits >> up) as u32) << shift & ones);
             self.defined[index] = (self.defined[index] | ones) & !undefined;
             if let Some(taint) = taint.filter(|_| undefined != 0) {
-                self.origins.insert(index, taint.origin);
+                self.stored.insert(index, taint);
             }
         }
     }
