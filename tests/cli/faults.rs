@@ -25,7 +25,7 @@ fn a_finding_is_data_in_json() {
     let finding = json!({
         "kind": "out-of-bounds", "rule": "MEM-BOUNDS", "message": "out-of-bounds load from `data[100]`",
         "file": "scale.lane", "line": 6, "workgroup": [1, 0, 0], "subgroup": 1, "lane": 4,
-        "count": 6, "related": [],
+        "lanes": [4, 5, 6], "count": 6, "related": [],
     });
     assert_eq!((&report["verdict"], &report["findings"][0]), (&json!("faulty"), &finding));
 }

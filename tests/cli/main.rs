@@ -3,6 +3,7 @@
 mod arguments;
 mod arrays;
 mod built_in;
+mod check;
 mod compare;
 mod compilers;
 mod conform;
@@ -18,6 +19,7 @@ mod opencl_header;
 mod pages;
 mod pointers;
 mod reports;
+mod rules;
 mod settings;
 mod subgroups;
 mod vendors;

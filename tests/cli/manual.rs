@@ -10,7 +10,8 @@ pub fn example<'a>(page: &'a str, language: &str) -> &'a str {
 #[test]
 fn the_commands_run() {
     let folder = Folder::new();
-    for line in example(include_str!("../../docs/cli.md"), "sh").replace('\'', "").lines() {
+    let pages = [include_str!("../../docs/cli.md"), include_str!("../../docs/check.md")];
+    for line in pages.map(|page| example(page, "sh")).concat().replace('\'', "").lines() {
         let (command, file) = line.split_once(" > ").unwrap_or((line, "output.txt"));
         let run = folder.run(command.strip_prefix("lanesim ").unwrap());
         assert_eq!(run.status, 0, "{line}\n{}", run.stderr);
@@ -58,8 +59,9 @@ fn the_launch_file_is_right() {
 
 #[test]
 fn every_flag_is_in_the_manual() {
-    let help = Folder::new().transcript(0, ["run -h", "inspect -h"]);
+    let help = Folder::new().transcript(0, ["run -h", "check -h", "inspect -h"]);
     let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
-    let missing = flags.filter(|flag| !include_str!("../../docs/cli.md").contains(&format!("| `{flag}")));
+    let manual = [include_str!("../../docs/cli.md"), include_str!("../../docs/check.md")].concat();
+    let missing = flags.filter(|flag| !manual.contains(&format!("| `{flag}")));
     assert_eq!(missing.collect::<Vec<_>>(), [""; 0]);
 }

@@ -27,6 +27,10 @@ pub struct Case {
     args: Vec<Arg>,
     pub expect: Vec<Expect>,
     measured: Option<Measured>,
+    pub group: String,
+    pub verdict: Option<String>,
+    pub finding: Option<String>,
+    pub line: Option<u32>,
 }
 
 #[derive(Deserialize)]
