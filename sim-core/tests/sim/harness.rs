@@ -2,7 +2,9 @@
 
 use lanesim_configs::{Target, built_in};
 use lanesim_isa::{Diagnostic, Verified, text, verify};
-use lanesim_sim_core::{Argument, Buffer, Counters, End, Launch, Outcome, Registers, Settings, simulate};
+use lanesim_sim_core::{
+    Argument, Buffer, Checked, Counters, End, Launch, Mapping, Outcome, Registers, Settings, check, simulate,
+};
 
 #[derive(Clone)]
 pub struct Job {
@@ -83,12 +85,28 @@ impl Job {
         self.with(|settings| settings.timing = true)
     }
 
+    fn launch(&self) -> Launch<'_> {
+        let &Self { ref kernel, ref target, grid, block, dynamic_shared_bytes, ref arguments, .. } = self;
+        Launch {
+            kernel,
+            target,
+            grid,
+            block,
+            dynamic_shared_bytes,
+            registers: Registers::Estimated(32),
+            arguments,
+        }
+    }
+
     pub fn try_run(&self) -> Result<Ran, Diagnostic> {
-        let Self { kernel, target, grid, block, dynamic_shared_bytes, arguments, settings } = self.clone();
-        let (kernel, target, registers) = (&kernel, &target, Registers::Estimated(32));
-        let launch =
-            Launch { kernel, target, grid, block, dynamic_shared_bytes, registers, arguments: &arguments };
-        Ok(Ran { outcome: simulate(&launch, &settings)?, arguments })
+        let job = self.clone();
+        Ok(Ran { outcome: simulate(&job.launch(), &job.settings)?, arguments: job.arguments })
+    }
+
+    /// Also gives the bytes of each argument.
+    pub fn check(self) -> (Checked, Vec<Vec<u8>>) {
+        let checked = check(&self.launch(), &self.settings, Mapping::Linear).unwrap();
+        (checked, self.arguments.iter().map(bytes_of).collect())
     }
 
     pub fn run(&self) -> Ran {
@@ -101,12 +119,16 @@ impl Job {
     }
 }
 
+fn bytes_of(argument: &Argument) -> Vec<u8> {
+    match argument {
+        Argument::Buffer(buffer) => buffer.to_bytes(),
+        Argument::Scalar(_) | Argument::Shared(_) => Vec::new(),
+    }
+}
+
 impl Ran {
     pub fn bytes(&self, position: usize) -> Vec<u8> {
-        match &self.arguments[position] {
-            Argument::Buffer(buffer) => buffer.to_bytes(),
-            Argument::Scalar(_) | Argument::Shared(_) => Vec::new(),
-        }
+        bytes_of(&self.arguments[position])
     }
 
     /// A buffer after a run that must have finished without findings.

@@ -1,6 +1,7 @@
 //! The simulator against the plain interpreter, and against kernels whose results are known.
 
 mod amd;
+mod check;
 mod counters;
 mod faults;
 mod harness;

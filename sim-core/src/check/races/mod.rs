@@ -25,9 +25,9 @@ use crate::program::{Code, Program};
 use crate::{Breach, Direction, Gap, Race, Rule};
 
 /// How many unordered reads or atomics of one word are kept, the furthest apart first. Where only
-/// whole subgroups and workgroups meet, two that far apart race with whatever any other would.
+/// whole workgroups meet, two that far apart race with whatever any other would.
 const PEERS: usize = 2;
-/// The same where threads also pair off through atomics or member masks.
+/// The same where threads also pair off through atomics, or through barriers that some of them skip.
 const PEERS_WITH_PAIRING: usize = 8;
 
 /// A line, and what its access is to the memory model.
@@ -117,7 +117,7 @@ impl Races {
         let pairs = program.ops.iter().any(|op| match op.code {
             Code::Fence(_) => true,
             Code::Barrier(barrier) => barrier.named,
-            Code::Lanes(lanes) => lanes.members && matches!(lanes.kind, LaneKind::Barrier(_)),
+            Code::Lanes(lanes) => matches!(lanes.kind, LaneKind::Barrier(_)),
             _ => op.code.access().is_some_and(
                 |(_, access)| matches!(access.sync, Sync::Atomic(order, _) if order != Order::Relaxed),
             ),
