@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, value_parser};
 
 use super::flags::{KernelFlags, LaunchFlags};
@@ -27,12 +28,12 @@ const NOT_REPLAYED: [&str; 5] = ["--json", "--lanes", "--unusual", "--sarif", "-
 #[derive(Args)]
 #[command(
     override_usage = "lanesim check [OPTIONS] <INPUT>\n       lanesim check --explain <RULE>",
-    mut_arg("input", |input| input.required(false).required_unless_present("explain")),
+    mut_arg("input", |input| input.required(false).required_unless_present("explain").default_value_if("explain", ArgPredicate::IsPresent, "-")),
     mut_arg("lanes", |lanes| lanes.value_parser(value_parser!(String)).value_name("WIDTHS").help("Such as 32, or 4,8,16, or 1..128, or all")),
 )]
 pub(super) struct Check {
     #[command(flatten)]
-    kernel: Option<KernelFlags>,
+    kernel: KernelFlags,
     #[command(flatten)]
     launch: LaunchFlags,
     /// Also launch reversed, patches, partial, or all
@@ -60,10 +61,10 @@ pub(super) struct Check {
 
 impl Check {
     pub fn execute(&self) -> Result<(String, Status)> {
-        let Some(kernel) = &self.kernel else {
-            return Ok((rules::explain(self.explain.as_deref().unwrap_or("all"))?, Status::Clean));
-        };
-        let mut launch = self.launch.apply(kernel.launch()?);
+        if let Some(name) = &self.explain {
+            return Ok((rules::explain(name)?, Status::Clean));
+        }
+        let mut launch = self.launch.apply(self.kernel.launch()?);
         launch = self.unusual.iter().fold(launch, |launch, name| launch.unusual(name));
         launch = self.allow.iter().fold(launch, |launch, what| launch.allow(what));
         launch = self.may_differ.iter().fold(launch, Launch::may_differ);
