@@ -1,7 +1,7 @@
 //! The checker on random programs: silent on sound ones, and exact about races.
 
 use lanesim_oracle::{Rng, random, seeds};
-use lanesim_sim_core::{End, Kind};
+use lanesim_sim_core::{Breach, Cause, End, Finding, Kind};
 
 use crate::harness::{Job, target};
 
@@ -13,18 +13,12 @@ fn sound_programs_have_no_races_and_give_the_same_buffers() {
         let (checked, buffers) = crate::random::job(&program, "lockstep").check();
         assert_eq!(checked.end, End::Finished, "seed {seed}");
         assert!(buffers == expected.buffers, "seed {seed}");
-        // The generator keeps to what the IR defines, and not to any one language's clusters and barriers.
-        let is_sure = |kind| {
-            matches!(
-                kind,
-                Kind::DataRace | Kind::UndefinedValue | Kind::UninitializedRead | Kind::OutOfBounds
-            )
+        // The generator uses undefined operands, and keeps no one language's rules for clusters.
+        let is_false = |finding: &&Finding| match &finding.breach {
+            Breach::Undefined { origin, .. } => !matches!(origin.cause, Cause::Unassigned | Cause::Ballot),
+            breach => matches!(breach.kind(), Kind::DataRace | Kind::OutOfBounds),
         };
-        assert_eq!(
-            checked.findings.iter().find(|finding| is_sure(finding.breach.kind())),
-            None,
-            "seed {seed}"
-        );
+        assert_eq!(checked.findings.iter().find(is_false), None, "seed {seed}");
     }
 }
 
