@@ -67,7 +67,7 @@ fn peak(name: &str, warps: u32) -> f64 {
     let target = description.at_width(description.default_width).unwrap();
     f64::from(2 * target.lanes * target.cores.count * target.clock_mhz)
         / 1000.0
-        / exchange(name, FMA, warps, 16)
+        / (exchange(name, &[FMA; 6].join("; "), warps, 4) / 6.0)
 }
 
 /// The cycles of each of `variants` of `line`, over those of the last.
@@ -86,10 +86,10 @@ fn cold_chase() -> f64 {
     let lap = |lines| {
         cycles(
             &format!("loads.lane --entry chase --target a100 --grid 1 -D STEPS=1 -D LINES={lines}"),
-            "u32[8192]",
+            "u32[131072]",
         )
     };
-    (lap(256) - lap(128)) / 128.0
+    (lap(4096) - lap(2048)) / 2048.0
 }
 
 fn strided(stride: u32) -> f64 {
