@@ -108,8 +108,10 @@ fn scans() -> Vec<f64> {
     vec![(reduce + downsweep) / single, single / copy]
 }
 
-/// Each row's label, and its figures.
-const ROWS: &[(&str, fn() -> Vec<f64>)] = &[
+/// A row's label, and what gives its figures.
+type Row = (&'static str, fn() -> Vec<f64>);
+
+const ROWS: &[Row] = &[
     ("MI300: DPP, apart and in a chain", || vec![exchange("mi300x", DPP, 1, 8), latency("mi300x", DPP)]),
     ("MI300: swizzle, permute", || [SWIZZLE, BPERMUTE].map(|kind| latency("mi300x", kind)).into()),
     ("MI50: DPP, permute, LDS", || {
