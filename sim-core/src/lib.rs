@@ -18,8 +18,9 @@ mod schedule;
 mod simd;
 mod simulate;
 mod timing;
+mod trace;
 
-pub use check::{Checked, Mapping, check};
+pub use check::{Checked, Mapping, check, check_traced};
 pub use finding::*;
 pub use launch::*;
 pub use memory::{Buffer, buffer_address};
@@ -27,4 +28,5 @@ pub use occupancy::{Limit, Occupancy};
 pub use outcome::*;
 pub use rule::Rule;
 pub use simd::SimdLevel;
-pub use simulate::simulate;
+pub use simulate::{simulate, simulate_traced};
+pub use trace::{Recording, Selection, Subject};

@@ -2,12 +2,14 @@
 
 use lanesim_configs::Does;
 use lanesim_isa::{Action, Diagnostic, Inst, Kernel, MAX_WORKGROUP_THREADS, Native, Op};
+use lanesim_traces::RunKind;
 
 use crate::counters::Profiler;
-use crate::exec::{Executor, Machine};
+use crate::exec::Machine;
 use crate::memory::{GlobalMemory, Layout};
 use crate::program::Program;
 use crate::schedule::Hangs;
+use crate::trace::{self, Recording, Tracer};
 use crate::{Counters, Launch, Mapping, Occupancy, Outcome, Progress, Settings, schedule, timing};
 
 const MAX_WORKGROUPS: u64 = u32::MAX as u64;
@@ -16,6 +18,15 @@ const MAX_RESIDENT_GIB: u64 = 16;
 
 /// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
 pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnostic> {
+    simulate_traced(launch, settings, None)
+}
+
+/// As [`simulate`]. With a `recording` it runs on one host thread.
+pub fn simulate_traced(
+    launch: &Launch,
+    settings: &Settings,
+    recording: Option<&mut Recording>,
+) -> Result<Outcome, Diagnostic> {
     validate(launch, settings)?;
     let (target, shape) = (launch.target, launch.shape());
     let layout = &Layout::new(launch)?;
@@ -36,21 +47,25 @@ pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnos
     let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
     let (tally, end, timing) = if settings.timing {
         check_footprint(&machine, capacity.min(settings.resident.map_or(u64::MAX, u64::from)))?;
-        timing::run(machine, target, occupancy, settings)
-    } else if settings.progress == Progress::Lobe && schedule::has_independent_workgroups(program) {
+        timing::run(
+            machine,
+            target,
+            occupancy,
+            settings,
+            Tracer::start(recording, launch, machine, RunKind::Timed)?,
+        )
+    } else if recording.is_none()
+        && settings.progress == Progress::Lobe
+        && schedule::has_independent_workgroups(program)
+    {
         let (tally, end) = schedule::run_in_parallel(machine, target, settings);
         (tally, end, None)
     } else {
         let mut profiler = Profiler::new(&machine, target);
         // Under the usual dispatcher a run may be timed, and must end as it then would.
         let hangs = if settings.progress == Progress::Lobe { Hangs::Budgeted } else { Hangs::Proved };
-        let end = schedule::run_on_one_thread(
-            &mut Executor::new(machine),
-            settings,
-            capacity,
-            hangs,
-            &mut profiler,
-        );
+        let tracer = Tracer::start(recording, launch, machine, RunKind::Untimed)?;
+        let end = trace::run_untimed(tracer, machine, settings, (capacity, hangs), &mut profiler);
         (profiler.tally, end, None)
     };
     let collectives = tally.collectives(program);

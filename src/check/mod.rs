@@ -17,6 +17,7 @@ use report::{Outputs, Row, Sighting, Variant};
 use crate::error::{Error, Result};
 use crate::launch::check::Checked;
 use crate::launch::compile::Compiled;
+use crate::launch::trace::{Request, Suspects};
 use crate::{Launch, Verdict};
 
 /// Outputs are compared with those of the clean launch whose width is nearest to this.
@@ -45,6 +46,7 @@ impl Launch {
     pub(crate) fn check_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<CheckReport> {
         self.references = Some(Default::default());
         let options = self.checking.clone();
+        let tracing = self.tracing.take().map(|request| (request, self.clone()));
         if options.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
             return Err(Diagnostic::invalid("--tolerance must be a number, and not negative")
                 .help("1e-3 is a thousandth"));
@@ -59,6 +61,8 @@ impl Launch {
 
         let mut tally =
             Tally { options, allowances, rows: Vec::new(), sightings: BTreeMap::new(), reference: None };
+        // What a trace is to show: the first launch with findings, or else the first of all.
+        let (first, mut traced) = (variants[0], None);
         // The last launch gets the arrays themselves, so a lone one copies nothing.
         let (launches, count) = (std::iter::repeat_n(self, variants.len()), variants.len() as u64);
         for ((launch, variant), done) in launches.zip(variants).zip(0..) {
@@ -66,9 +70,18 @@ impl Launch {
             // A specialization constant may follow the width. Nothing else is worth compiling again.
             let compiled = if launch.has_specs() { launch.compile() } else { launch.compile_from(&*module) }?;
             let watch = |finished, all| watch(done * all + finished, count * all);
-            tally.add(variant, launch.check_once(compiled, variant.unusual, &watch)?)?;
+            let checked = launch.check_once(compiled, variant.unusual, &watch)?;
+            traced = traced.or_else(|| Some((variant, Suspects::of(&checked)?)));
+            tally.add(variant, checked)?;
         }
-        tally.finish(compiled.kernel.language)
+        let mut report = tally.finish(compiled.kernel.language)?;
+        if let Some((request, launch)) = tracing {
+            let (variant, suspects) = traced.unwrap_or((first, Suspects::default()));
+            let launch = launch.lanes(variant.lanes).trace(Some(Request { suspects, ..request }))?;
+            let compiled = launch.compile()?;
+            report.reference.trace = launch.check_once(compiled, variant.unusual, watch)?.trace;
+        }
+        Ok(report)
     }
 
     /// The launches to make, the likeliest to be right first.

@@ -12,6 +12,7 @@ use super::agreement::Difference;
 use crate::error::harmless;
 use crate::launch::check::Checked;
 use crate::launch::expect::Judgement;
+use crate::launch::trace::Written;
 use crate::report::{FORMAT, describe, json_text, judgement_json, merged};
 use crate::text::{
     BAD, BOLD, GOOD, PLAIN, UNSURE, axes, counted, labelled, listed, ranges, styled, unstyled,
@@ -244,7 +245,12 @@ impl CheckReport {
             "findings": findings(false),
             "allowed": findings(true),
             "launches": Value::from_iter(self.rows.iter().map(Row::to_json)),
+        "trace": self.trace().map(Written::to_json),
         }))
+    }
+
+    pub(crate) fn trace(&self) -> Option<&Written> {
+        self.reference.trace.as_ref()
     }
 
     /// The report with terminal colours, which the output strips where they are not wanted.

@@ -7,6 +7,7 @@ use clap::builder::ArgPredicate;
 use clap::{Args, value_parser};
 
 use super::flags::{KernelFlags, LaunchFlags};
+use super::trace::{self, TraceFlags};
 use super::{Status, progress};
 use crate::error::Result;
 use crate::finding::rules;
@@ -23,7 +24,17 @@ Examples:
   lanesim check --explain VK-SHUFFLE-RANGE";
 
 /// The flags that a replay leaves out. All but the first take a value.
-const NOT_REPLAYED: [&str; 5] = ["--json", "--lanes", "--unusual", "--sarif", "--out"];
+const NOT_REPLAYED: [&str; 9] = [
+    "--json",
+    "--lanes",
+    "--unusual",
+    "--sarif",
+    "--out",
+    "--trace",
+    "--trace-workgroups",
+    "--trace-cycles",
+    "--trace-dispatch",
+];
 
 #[derive(Args)]
 #[command(
@@ -36,6 +47,8 @@ pub(super) struct Check {
     kernel: KernelFlags,
     #[command(flatten)]
     launch: LaunchFlags,
+    #[command(flatten)]
+    tracing: TraceFlags,
     /// Also launch reversed, patches, partial, or all
     #[arg(long, value_name = "WAYS", help_heading = "Check")]
     unusual: Vec<String>,
@@ -64,7 +77,7 @@ impl Check {
         if let Some(name) = &self.explain {
             return Ok((rules::explain(name)?, Status::Clean));
         }
-        let mut launch = self.launch.apply(self.kernel.launch()?);
+        let mut launch = self.launch.apply(self.kernel.launch()?).trace(self.tracing.request())?;
         launch = self.unusual.iter().fold(launch, |launch, name| launch.unusual(name));
         launch = self.allow.iter().fold(launch, |launch, what| launch.allow(what));
         launch = self.may_differ.iter().fold(launch, Launch::may_differ);
@@ -78,6 +91,7 @@ impl Check {
         }
         let text = match report.verdict() {
             _ if self.json => report.to_json(),
+            _ if report.trace().is_some() => report.render() + &trace::footer(report.trace()),
             Verdict::Clean if report.has_one_width_of_many() => {
                 report.render()
                     + &labelled("next:", BOLD, 12, "--lanes all tries every width that the language allows")

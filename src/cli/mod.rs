@@ -10,6 +10,8 @@ mod lowered;
 mod progress;
 mod run;
 mod targets;
+mod trace;
+mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -43,6 +45,9 @@ enum Command {
     /// Test a target, or an implementation of the subgroup built-ins
     #[command(after_help = conform::EXAMPLES)]
     Conform(Box<conform::Conform>),
+    /// Step through a trace or a launch, lane by lane
+    #[command(after_help = view::EXAMPLES)]
+    View(Box<view::View>),
     /// List a file's kernels and what each takes, or print their code
     #[command(after_help = inspect::EXAMPLES)]
     Inspect(Box<inspect::Inspect>),
@@ -92,6 +97,7 @@ impl Command {
             Command::Check(check) => return check.execute(),
             Command::Compare(compare) => return compare.execute(),
             Command::Conform(conform) => return conform.execute(),
+            Command::View(view) => view.execute(),
             Command::Inspect(inspect) => inspect.execute(),
             Command::Kernels { name } => catalog::kernels(name.as_deref()),
             Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),

@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::flags::{KernelFlags, LaunchFlags};
+use super::trace::{self, TraceFlags};
 use super::{Status, progress};
 
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub(super) struct Run {
     kernel: KernelFlags,
     #[command(flatten)]
     launch: LaunchFlags,
+    #[command(flatten)]
+    tracing: TraceFlags,
     /// Count no cycles, which is faster
     #[arg(long, help_heading = "Report")]
     no_timing: bool,
@@ -38,12 +41,16 @@ pub(super) struct Run {
 
 impl Run {
     pub fn execute(&self) -> Result<(String, Status)> {
-        let launch = self.launch.apply(self.kernel.launch()?);
+        let launch = self.launch.apply(self.kernel.launch()?).trace(self.tracing.request())?;
         let launch = if self.no_timing { launch.timing(false) } else { launch };
         let report = progress::watching(|watch| launch.run_watched(watch))?;
         let status = report.verdict().into();
         let text = match status {
             _ if self.json => report.to_json(),
+            _ if report.trace.is_some() => {
+                report.render(if self.lines { Detail::Full } else { Detail::Screen })
+                    + &trace::footer(report.trace.as_ref())
+            }
             _ if self.lines => report.render(Detail::Full),
             Status::Clean => {
                 let text = report.render(Detail::Screen);

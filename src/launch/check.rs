@@ -35,6 +35,7 @@ pub(crate) struct Checked {
     /// Those that ran, of a launch that has several. They hold the findings.
     dispatches: Vec<Checked>,
     outputs: Outputs,
+    pub trace: Option<super::trace::Written>,
 }
 
 impl Checked {
@@ -101,6 +102,7 @@ impl Launch {
             findings,
             buffers,
             judgements,
+            trace: parts.iter().find_map(|part| part.trace.clone()),
             dispatches: parts,
             outputs,
         })
@@ -137,10 +139,19 @@ impl Launch {
             .launch(&kernel, self.registers.map_or(Registers::Estimated(USUAL_REGISTERS), Registers::Given));
         let (shape, finished) = (launch.shape(), AtomicU64::new(0));
         let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
-        let sim::Checked { end, findings } =
-            sim::check(&launch, &Settings { on_finished, ..settings }, mapping)?;
-        let (buffers, judgements) = job.results(end);
         let (sources, budget) = (Sources::new(&kernel, &self.kernel.path), settings.budget);
+        let mut recording =
+            self.tracing.as_ref().map(|request| request.start(&launch, &sources)).transpose()?;
+        let sim::Checked { end, findings } = sim::check_traced(
+            &launch,
+            &Settings { on_finished, ..settings },
+            mapping,
+            recording.as_mut().map(|own| &mut own.recording),
+        )?;
+        let (buffers, judgements) = job.results(end);
+        let scene = Scene { slots: &job.slots, sources: &sources, shape, buffers: &buffers };
+        let trace =
+            recording.map(|recording| recording.finish(&scene, &findings, (end, budget))).transpose()?;
         Ok(Checked {
             slots: job.slots,
             sources,
@@ -152,6 +163,7 @@ impl Launch {
             judgements,
             dispatches: Vec::new(),
             outputs: job.outputs,
+            trace,
         })
     }
 }

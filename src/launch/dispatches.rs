@@ -82,7 +82,8 @@ impl Launch {
         let sum = |counts: &[u64]| counts.iter().copied().fold(0, u64::saturating_add);
         for (index, step) in steps.iter().enumerate() {
             let watch = |finished, _| watch(sum(&workgroups[..index]) + finished, sum(&workgroups));
-            let mut part = run(step.borrow(&mut pool), step.compiled.clone(), &watch)?;
+            let mut part =
+                run(step.borrow(&mut pool).traced_as(index, steps.len()), step.compiled.clone(), &watch)?;
             // A finding's words come from the buffers that its dispatch had.
             let keep = part.has_findings();
             let (own, buffers) = part.buffers();

@@ -9,6 +9,7 @@ mod file;
 pub(crate) mod references;
 pub(crate) mod run;
 pub(crate) mod sweep;
+pub(crate) mod trace;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -61,6 +62,7 @@ pub struct Launch {
     pub(crate) conditions: Vec<Spelt>,
     pub(crate) sweep: sweep::Sweep,
     pub(crate) checking: crate::check::Options,
+    pub(crate) tracing: Option<trace::Request>,
 }
 
 impl Launch {
@@ -97,6 +99,7 @@ impl Launch {
             conditions: Vec::new(),
             sweep: sweep::Sweep::default(),
             checking: Default::default(),
+            tracing: None,
         }
     }
 

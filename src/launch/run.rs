@@ -17,6 +17,7 @@ use super::{Launch, arguments};
 use crate::data::number::Names;
 use crate::data::{Layout, npy};
 use crate::error::{Result, choose};
+use crate::finding::Scene;
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
 use crate::text::axes;
@@ -114,13 +115,24 @@ impl Launch {
         let (shape, finished) = (launch.shape(), AtomicU64::new(0));
         let on_finished = &|count| watch(finished.fetch_add(count, Relaxed) + count, shape.workgroups());
         on_finished(0);
-        let outcome = sim::simulate(&launch, &Settings { on_finished, ..settings })?;
+        let sources = Sources::new(&lowered.kernel, &self.kernel.path);
+        let mut recording =
+            self.tracing.as_ref().map(|request| request.start(&launch, &sources)).transpose()?;
+        let outcome = sim::simulate_traced(
+            &launch,
+            &Settings { on_finished, ..settings },
+            recording.as_mut().map(|own| &mut own.recording),
+        )?;
 
         let (buffers, judgements) = job.results(outcome.end);
         if outcome.end == End::Finished {
             job.outputs.save(&buffers)?;
         }
-        let (Job { slots, machine, .. }, sources) = (job, Sources::new(&lowered.kernel, &self.kernel.path));
+        let Job { slots, machine, .. } = job;
+        let scene = Scene { slots: &slots, sources: &sources, shape, buffers: &buffers };
+        let trace = recording
+            .map(|recording| recording.finish(&scene, &outcome.findings, (outcome.end, settings.budget)))
+            .transpose()?;
         let (budget, collectives) = (settings.budget, lowered.collectives);
         Ok(Report {
             slots,
@@ -133,6 +145,7 @@ impl Launch {
             buffers,
             judgements,
             dispatches: Vec::new(),
+            trace,
         })
     }
 

@@ -48,6 +48,7 @@ impl Report {
             buffers,
             judgements,
             dispatches: Vec::new(),
+            trace: dispatches.iter().find_map(|part| part.trace.clone()),
         };
         dispatches.iter().for_each(|part| whole.add(part));
         Self { dispatches, ..whole }

@@ -29,6 +29,7 @@ impl Report {
             "block": self.shape.block,
             "verdict": self.verdict().name(),
             "end": self.scene().end_json(&self.outcome.end),
+        "trace": self.trace.as_ref().map(|trace| trace.to_json()),
         });
         let line = |(&site, counters)| merged([self.site_json(site), self.counters_json(counters)]);
         let details = json!({

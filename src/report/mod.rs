@@ -42,6 +42,7 @@ pub struct Report {
     /// For each expected output, if the launch finished.
     pub(crate) judgements: Vec<(String, Judgement)>,
     pub(crate) dispatches: Vec<Report>,
+    pub(crate) trace: Option<crate::launch::trace::Written>,
 }
 
 /// Whether a run went well.

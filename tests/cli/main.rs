@@ -23,3 +23,4 @@ mod rules;
 mod settings;
 mod subgroups;
 mod vendors;
+mod viewer;

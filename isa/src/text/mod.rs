@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use compile::Constant;
 use cursor::Cursor;
-pub use listing::{print, print_explained, print_inst, print_terminator};
+pub use listing::{argument_type, print, print_explained, print_inst, print_terminator, result_type};
 use syntax::Entry;
 use tokens::Span;
 

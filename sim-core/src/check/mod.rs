@@ -21,11 +21,12 @@ use races::{Party, Races};
 use rustc_hash::FxHashMap;
 use undefined::{Reader, Undefined};
 
-use crate::exec::{Active, Event, Executor, Machine, Mask, Meeting, Observer, Touch, Watcher, Who};
+use crate::exec::{Active, Event, Machine, Mask, Meeting, Observer, Touch, Watcher, Who};
 use crate::finding::Findings;
 use crate::memory::{GlobalMemory, Layout};
-use crate::program::{Code, Op, Pc, Program};
-use crate::schedule::{self, Hangs};
+use crate::program::{Code, Op, Operand, Pc, Program, Reg};
+use crate::schedule::Hangs;
+use crate::trace::{self, Recording, Tracer};
 use crate::{Breach, End, Finding, Launch, Occupancy, Rule, Settings};
 
 /// After this share of its budget, any loop of a workgroup may be a wait, even one without atomics.
@@ -43,6 +44,16 @@ pub struct Checked {
 ///
 /// The target gives only the width and how many workgroups are resident.
 pub fn check(launch: &Launch, settings: &Settings, mapping: Mapping) -> Result<Checked, Diagnostic> {
+    check_traced(launch, settings, mapping, None)
+}
+
+/// As [`check`], with a trace that marks every undefined lane.
+pub fn check_traced(
+    launch: &Launch,
+    settings: &Settings,
+    mapping: Mapping,
+    recording: Option<&mut Recording>,
+) -> Result<Checked, Diagnostic> {
     let settings = &Settings { timing: false, ..*settings };
     crate::simulate::validate(launch, settings)?;
     let (target, shape) = (launch.target, launch.shape());
@@ -65,13 +76,8 @@ pub fn check(launch: &Launch, settings: &Settings, mapping: Mapping) -> Result<C
     let capacity =
         u64::from(occupancy.map_or(1, |fit| fit.workgroups_per_core)) * u64::from(target.cores.count);
     let mut checker = Checker::new(machine)?;
-    let end = schedule::run_on_one_thread(
-        &mut Executor::new(machine),
-        settings,
-        capacity,
-        Hangs::Proved,
-        &mut checker,
-    );
+    let tracer = Tracer::start(recording, launch, machine, lanesim_traces::RunKind::Checked)?;
+    let end = trace::run_untimed(tracer, machine, settings, (capacity, Hangs::Proved), &mut checker);
     Ok(Checked { end, findings: without_echoes(checker.verdicts.findings.into_vec()) })
 }
 
@@ -96,6 +102,8 @@ struct Verdicts<'m> {
     machine: Machine<'m>,
     who: Who,
     findings: Findings,
+    /// The threads that have broken a rule since a tracer last asked.
+    culprits: Mask,
 }
 
 impl Verdicts<'_> {
@@ -111,6 +119,7 @@ impl Verdicts<'_> {
 
     fn report(&mut self, site: Site, threads: &Mask, rule: Rule, breach: Breach) {
         let finding = self.finding(site, threads, rule, breach);
+        self.culprits |= threads;
         self.findings.record(finding);
     }
 }
@@ -138,7 +147,7 @@ impl<'m> Checker<'m> {
         let program = machine.program;
         let who = Who { shape: program.shape, workgroup: 0, first_thread: 0 };
         Ok(Self {
-            verdicts: Verdicts { machine, who, findings: Findings::default() },
+            verdicts: Verdicts { machine, who, findings: Findings::default(), culprits: Mask::EMPTY },
             races: Races::new(program)?,
             sources: program.ops.iter().map(|op| undefined::is_a_source(op, program.language)).collect(),
             running: None,
@@ -160,6 +169,17 @@ impl Watcher for Checker<'_> {
             let undefined = Undefined::new(&self.verdicts.machine);
             Some(Group { undefined, races: self.races.local(workgroup), barriers: Barriers::default() })
         });
+    }
+
+    fn undefined(&self, slot: u32) -> Mask {
+        let (operand, all) = (Operand::narrow(Reg::Slot(slot)), Mask::first_threads(Mask::THREADS));
+        self.running
+            .as_ref()
+            .map_or(Mask::EMPTY, |group| group.undefined.registers.suspects(&[operand], &all))
+    }
+
+    fn take_culprits(&mut self) -> Mask {
+        std::mem::take(&mut self.verdicts.culprits)
     }
 
     fn left(&mut self) {

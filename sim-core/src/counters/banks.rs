@@ -21,6 +21,24 @@ pub struct Passes {
 /// each word in its busiest bank. Lanes share a word's pass, except in an atomic.
 pub fn passes(lds: &Lds, direction: Direction, bytes: u32, offsets: &[u32], active: LaneMask) -> Passes {
     let words = bytes.div_ceil(4);
+    let mut total = Passes::default();
+    for phase in phases(lds, direction, bytes, offsets, active) {
+        total.taken += busiest_bank(lds.banks, words, direction != Direction::Atomic, offsets, phase);
+        total.fewest += words.div_ceil(lds.banks);
+    }
+    total
+}
+
+/// The lanes that are served together, phase by phase.
+#[inline]
+pub fn phases(
+    lds: &Lds,
+    direction: Direction,
+    bytes: u32,
+    offsets: &[u32],
+    active: LaneMask,
+) -> impl Iterator<Item = LaneMask> + use<> {
+    let words = bytes.div_ceil(4);
     let paired = |distance: usize| {
         lanes_of(active)
             .all(|lane| active >> (lane ^ distance) & 1 == 0 || offsets[lane] == offsets[lane ^ distance])
@@ -31,14 +49,12 @@ pub fn passes(lds: &Lds, direction: Direction, bytes: u32, offsets: &[u32], acti
 
     let partner = if (words, direction) == (4, Direction::Load) { lds.wide_load_partner } else { 0 };
 
-    let (mut total, mut left) = (Passes::default(), active);
-    while left != 0 {
-        let phase = left & phase_of(left.trailing_zeros(), phase_lanes, partner);
-        total.taken += busiest_bank(lds.banks, words, direction != Direction::Atomic, offsets, phase);
-        total.fewest += words.div_ceil(lds.banks);
+    let mut left = active;
+    std::iter::from_fn(move || {
+        let phase = (left != 0).then(|| left & phase_of(left.trailing_zeros(), phase_lanes, partner))?;
         left &= !phase;
-    }
-    total
+        Some(phase)
+    })
 }
 
 /// The `size` lanes that are served with `lane`: a run, or half a run and each one's `lane ^ partner`.

@@ -29,6 +29,7 @@ use lanesim_isa::{Builtin, Mode, Site};
 pub use mask::{Active, CHUNK, Mask, Warps};
 pub use observer::{Observer, Touch};
 use paths::Context;
+pub use paths::State;
 pub use registers::{Chunk, File};
 use registers::{Constants, Registers, Writers};
 use smallvec::SmallVec;
@@ -118,6 +119,7 @@ impl<'a> Executor<'a> {
         let flow = self.perform(workgroup, index, observer);
         if let (Some(watcher), Some(announced)) = (observer.watcher(), announced) {
             self.recount(workgroup, index, announced, watcher);
+            watcher.after(self.file(&workgroup.batches[index].registers));
         }
         flow
     }

@@ -76,6 +76,11 @@ impl Paths {
         context.warps.activate(context.level, mask, &self.live, self.chunks)
     }
 
+    /// The threads that wait at each open join, with where they go on.
+    pub fn at_joins(&self) -> impl Iterator<Item = (Pc, &Mask)> + Clone {
+        self.frames.iter().filter_map(|frame| Some((frame.join.pc, frame.waiting.as_ref()?)))
+    }
+
     /// The frame of `block`, if the running path has that join open.
     #[inline]
     fn find(&self, block: BlockId) -> Option<usize> {

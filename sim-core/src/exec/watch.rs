@@ -8,7 +8,7 @@ use lanesim_isa::{LaneKind, LaneOp, Mode, Type};
 
 use super::meeting::members;
 use super::paths::Context;
-use super::{Active, Batching, Executor, File, Mask, Who, Workgroup};
+use super::{Active, Batch, Batching, Executor, File, Mask, Who, Workgroup};
 use crate::program::{Code, Op, Pc};
 
 /// An observer that follows values and not only counts. Threads are numbered within their batch.
@@ -23,6 +23,18 @@ pub trait Watcher {
     fn met(&mut self, meeting: &Meeting);
     /// Barrier `id` has opened for these threads, which are numbered within their workgroup.
     fn opened(&mut self, id: usize, threads: &Mask);
+    /// After each operation and its meetings, with its results in place.
+    fn after(&mut self, _: File) {}
+
+    /// The threads of the workgroup in which it knows `slot` to be undefined.
+    fn undefined(&self, _slot: u32) -> Mask {
+        Mask::EMPTY
+    }
+
+    /// The threads of the workgroup that it has found to break a rule since the last call.
+    fn take_culprits(&mut self) -> Mask {
+        Mask::EMPTY
+    }
 }
 
 /// One operation of a batch.
@@ -37,6 +49,9 @@ pub struct Event<'a> {
     pub reached: &'a Active,
     /// Those of them that its guard lets run it.
     pub active: &'a Active,
+    pub batch: &'a Batch,
+    /// It is an operation across lanes, and they must wait for other members.
+    pub waits: bool,
 }
 
 /// Lanes of one subgroup that have run one operation across lanes. Their operands are still in place.
@@ -132,13 +147,24 @@ impl<'a> Executor<'a> {
             warps.activate(level, file.where_equal(condition, when.into(), reached), live, reached.chunks.end)
         });
         let active = passed.as_ref().unwrap_or(reached);
-        watcher.before(&Event { who: self.who(workgroup, index), pc, op, file, running, reached, active });
+        let waits = matches!(op.code, Code::Lanes(kind) if self.lacks_members(kind, op, batch));
+        watcher.before(&Event {
+            who: self.who(workgroup, index),
+            pc,
+            op,
+            file,
+            running,
+            reached,
+            active,
+            batch,
+            waits,
+        });
 
         let opens = match op.code {
             Code::Barrier(barrier) if together => Some(self.name(barrier, op, batch, active).0),
             _ => None,
         };
-        let at_once = matches!(op.code, Code::Lanes(kind) if !self.lacks_members(kind, op, batch));
+        let at_once = matches!(op.code, Code::Lanes(_)) && !waits;
         let collective = at_once.then(|| active.clone());
         self.releases.get_or_insert_default().extend(opens.map(|id| Release::Barrier { id, batch: index }));
         Some(Announced { pc, collective })

@@ -238,6 +238,13 @@ impl Layout {
         region.location((offset - region.offset).into())
     }
 
+    pub fn regions(&self) -> impl Iterator<Item = (Memory, &Region)> {
+        let packed = [(Memory::Shared, &self.shared), (Memory::Private, &self.private)].into_iter();
+        let packed =
+            packed.flat_map(|(memory, regions)| regions.list.iter().map(move |region| (memory, region)));
+        packed.chain((0..).map(Memory::Buffer).zip(&self.global.list))
+    }
+
     pub fn shared_bytes(&self) -> u32 {
         self.shared.packed_bytes
     }

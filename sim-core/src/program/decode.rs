@@ -10,7 +10,7 @@ use lanesim_isa::{
 use rustc_hash::FxHashMap;
 
 use super::slots::{self, Kind, Slots};
-use super::{BlockPart, Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, copies};
+use super::{BlockPart, Code, Control, Destination, Join, Op, Operand, Pc, Program, Reg, Written, copies};
 use crate::exec::{Warps, alu_loop};
 use crate::memory::Layout;
 use crate::{Direction, Mapping};
@@ -56,6 +56,7 @@ struct Decoder<'a> {
     /// destinations hold an index into this in place of a `pc`.
     labels: Vec<Pc>,
     site: Site,
+    written: Written,
 }
 
 impl<'a> Decoder<'a> {
@@ -76,6 +77,7 @@ impl<'a> Decoder<'a> {
             constant_indices: [(0, 0)].into_iter().collect(),
             labels: vec![0; kernel.blocks.len()],
             site: Site::default(),
+            written: Written::Nowhere,
         };
         for block in kernel.blocks.items() {
             block.operands().filter_map(isa::Operand::value).for_each(|value| decoder.is_used[value] = true);
@@ -109,6 +111,7 @@ impl<'a> Decoder<'a> {
         let uses_inactive_lanes = ops.iter().any(Op::writes_inactive);
         Program {
             ops,
+            block_starts: self.labels[..self.kernel.blocks.len()].to_vec(),
             constants,
             slots: self.slots.count + 2,
             exposed_slots,
@@ -173,6 +176,7 @@ impl<'a> Decoder<'a> {
             polls: false,
             block: None,
             in_block: false,
+            written: self.written,
             site,
         });
         let last = self.ops.len() - 1;
@@ -182,10 +186,10 @@ impl<'a> Decoder<'a> {
     fn block(&mut self, id: BlockId) {
         self.labels[id.0 as usize] = self.ops.len();
         let block = &self.kernel.blocks[id];
-        for inst in &block.insts {
+        for (inst, index) in block.insts.iter().zip(0..) {
             if inst.results.first().is_none_or(|&result| self.slots.kinds[result] != Kind::Constant) {
                 let first = self.ops.len();
-                self.site = inst.site;
+                (self.site, self.written) = (inst.site, Written::Inst(id, index));
                 self.instruction(inst);
                 self.ops[first..].iter_mut().for_each(|op| {
                     (op.mode, op.collective) = (inst.mode, inst.collective);
@@ -193,7 +197,7 @@ impl<'a> Decoder<'a> {
                 });
             }
         }
-        self.site = block.end.site;
+        (self.site, self.written) = (block.end.site, Written::End(id));
         self.terminator(id);
     }
 
@@ -297,6 +301,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn push_copies(&mut self, copies: Vec<(Reg, Reg)>) {
+        let written = std::mem::replace(&mut self.written, Written::Nowhere);
         for (to, from) in copies {
             self.push(
                 arithmetic(AluOp::Move.of(Type::U32)),
@@ -305,6 +310,7 @@ impl<'a> Decoder<'a> {
             )
             .free = true;
         }
+        self.written = written;
     }
 
     fn terminator(&mut self, id: BlockId) {
@@ -341,6 +347,7 @@ impl<'a> Decoder<'a> {
             &selector,
             &[],
         );
+        self.written = Written::Nowhere;
         for (copies, to) in stubs {
             self.labels.push(self.ops.len());
             self.push_copies(copies);

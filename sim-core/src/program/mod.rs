@@ -18,6 +18,7 @@ pub type Pc = usize;
 
 pub struct Program {
     pub ops: Vec<Op>,
+    pub block_starts: Vec<Pc>,
     pub constants: Vec<u32>,
     /// How many slots each thread needs.
     pub slots: usize,
@@ -89,7 +90,17 @@ pub struct Op {
     pub block: Option<BlockPart>,
     /// It is one lane's share of a block access.
     pub in_block: bool,
+    pub written: Written,
     pub site: Site,
+}
+
+/// The part of the kernel that an operation stands for.
+#[derive(Clone, Copy)]
+pub enum Written {
+    Inst(BlockId, u32),
+    End(BlockId),
+    /// It is a copy or a jump that only decoding needs.
+    Nowhere,
 }
 
 /// Marks a load or store as one element of each lane, in an access that block messages carry.

@@ -14,6 +14,7 @@ use super::scheduler::{NEVER, Scheduler, WarpId};
 use super::warp::{Wait, Warp};
 use crate::exec::{Batching, Executor, Flow, Workgroup};
 
+use crate::trace::{self, Tracer};
 use crate::{Activity, End};
 
 /// What every core works with.
@@ -21,6 +22,7 @@ pub struct Chip<'a> {
     pub executor: Executor<'a>,
     pub costs: &'a [Cost],
     pub shared: Shared<'a>,
+    pub tracer: Option<Box<Tracer<'a>>>,
     /// The start of the stretch of time that the cores are being taken through.
     pub epoch: u64,
     /// Warp instructions, and finished workgroups, since the caller last took them.
@@ -119,6 +121,13 @@ impl Core {
             (&mut self.residents[usize::from(id.slot)], usize::from(id.index));
         let pc = workgroup.batches[index].paths.pc.expect("a warp that is ready has an operation");
         let (op, cost, warp) = (&chip.executor.machine.program.ops[pc], &chip.costs[pc], &mut warps[index]);
+        if let Some(tracer) = &mut chip.tracer {
+            tracer.issues(
+                [warp.clock, warp.ready(), now],
+                (warp.wait.pc, warp.wait.activity),
+                cost.warp_cycles,
+            );
+        }
         warp.charge(&mut chip.shared.profiler.tally.ops, pc, now, cost.warp_cycles);
         let turns = match cost.manner {
             Manner::Matching => chip.executor.distinct(workgroup, index, op.args[0]),
@@ -129,7 +138,7 @@ impl Core {
         let mut issue =
             Issue::new(&mut chip.shared, &mut self.unit, Moment { epoch: chip.epoch, now }, cost.manner);
         chip.executor.cycle = Some(now);
-        let flow = chip.executor.step(workgroup, index, &mut issue);
+        let flow = trace::step(&mut chip.tracer, &mut chip.executor, (workgroup, index), &mut issue);
         if matches!(flow, Flow::BudgetSpent | Flow::Trap) {
             return chip.executor.ending(workgroup, index, pc, flow).map_or(Ok(()), Err);
         }
@@ -177,7 +186,13 @@ impl Core {
                 let until = resumes.until.max(warp.clock) + u64::from(target.branch.join_cycles);
                 resumes = Wait::new(until, pc, Activity::Branch);
             }
-            let flow = chip.executor.step(workgroup, index, &mut chip.shared.profiler);
+            chip.tracer.iter_mut().for_each(|tracer| tracer.passes(warp.clock));
+            let flow = trace::step(
+                &mut chip.tracer,
+                &mut chip.executor,
+                (workgroup, index),
+                &mut chip.shared.profiler,
+            );
             chip.executor.ending(workgroup, index, pc, flow).map_or(Ok(()), Err)?;
         }
         warp.stopped = true;

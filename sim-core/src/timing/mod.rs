@@ -25,6 +25,7 @@ use self::scheduler::NEVER;
 use crate::counters::{Profiler, Tally};
 use crate::exec::{Executor, Machine};
 use crate::schedule::Watchdog;
+use crate::trace::Tracer;
 use crate::{End, Occupancy, Settings, Timing};
 
 /// Well under any target's L2 latency, which is the soonest that one core can affect another.
@@ -35,6 +36,7 @@ pub fn run(
     target: &Target,
     occupancy: Occupancy,
     settings: &Settings,
+    tracer: Option<Box<Tracer>>,
 ) -> (Tally, End, Option<Timing>) {
     let workgroups = machine.program.shape.workgroups();
     let costs = &costs::table(machine.program, target);
@@ -42,6 +44,7 @@ pub fn run(
         executor: Executor::new(machine),
         costs,
         shared: Shared::new(target, Profiler::new(&machine, target)),
+        tracer,
         epoch: 0,
         issued: 0,
         finished: 0,

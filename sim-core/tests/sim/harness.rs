@@ -3,7 +3,8 @@
 use lanesim_configs::{Target, built_in};
 use lanesim_isa::{Diagnostic, Verified, text, verify};
 use lanesim_sim_core::{
-    Argument, Buffer, Checked, Counters, End, Launch, Mapping, Outcome, Registers, Settings, check, simulate,
+    Argument, Buffer, Checked, Counters, End, Launch, Mapping, Outcome, Recording, Registers, Settings,
+    check, simulate_traced,
 };
 
 #[derive(Clone)]
@@ -99,8 +100,15 @@ impl Job {
     }
 
     pub fn try_run(&self) -> Result<Ran, Diagnostic> {
+        self.try_run_traced(None)
+    }
+
+    pub fn try_run_traced(&self, recording: Option<&mut Recording>) -> Result<Ran, Diagnostic> {
         let job = self.clone();
-        Ok(Ran { outcome: simulate(&job.launch(), &job.settings)?, arguments: job.arguments })
+        Ok(Ran {
+            outcome: simulate_traced(&job.launch(), &job.settings, recording)?,
+            arguments: job.arguments,
+        })
     }
 
     /// Also gives the bytes of each argument.

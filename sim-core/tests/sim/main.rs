@@ -10,4 +10,5 @@ mod native;
 mod progress;
 mod random;
 mod timing;
+mod trace;
 mod waiting;

@@ -10,6 +10,6 @@ mod parse;
 mod print;
 mod words;
 
-pub use operand::float_text;
+pub use operand::{argument_type, float_text, result_type};
 pub use parse::parse;
 pub use print::{print, print_explained, print_inst, print_terminator};

@@ -1,0 +1,311 @@
+//! The tracer: a watcher of the one executor that logs each step of the chosen warps.
+
+mod header;
+mod recording;
+mod routes;
+mod traced;
+mod warp;
+
+use lanesim_isa::Diagnostic;
+use lanesim_isa::semantics::native::Pick;
+use lanesim_traces::{self as traces, Flags, RunKind, Stall, Step, Time, Traffic, Writer};
+use recording::Coverage;
+pub use recording::{Recording, Selection, Subject};
+use rustc_hash::FxHashMap;
+pub use traced::{run_untimed, step};
+use warp::{View, Warp, Words};
+
+use crate::counters::traffic::{flatten, pieces};
+use crate::counters::{Profiler, banks};
+use crate::exec::{Event, File, Machine, Mask, Meeting, Touch, Watcher};
+use crate::memory::Memory;
+use crate::program::{Code, Pc};
+use crate::{Activity, Launch};
+
+pub struct Tracer<'a> {
+    machine: Machine<'a>,
+    launch: &'a Launch<'a>,
+    kind: RunKind,
+    selection: &'a Selection,
+    coverage: &'a mut Coverage,
+    writer: &'a mut Writer,
+    /// The workgroups that are running, in places that are used again.
+    groups: Vec<Group>,
+    places: FxHashMap<u64, usize>,
+    vacant: Vec<usize>,
+    /// The place of the one whose events these are, if it is being recorded.
+    current: Option<usize>,
+
+    /// The step under way: its time, and each warp of the batch that takes part.
+    time: Time,
+    taking_part: Vec<Part>,
+    /// Lanes that the step has let go from an operation at which they waited.
+    released: Vec<(Pc, u128, Vec<traces::Source>)>,
+    /// Whether the step is an operation across lanes that no lane has to wait at.
+    meets_at_once: bool,
+
+    /// It counts an access as the report does.
+    profiler: Profiler<'a>,
+    access: traces::Access,
+    offsets: Vec<u32>,
+    picks: Vec<Pick>,
+    words: Words,
+}
+
+#[derive(Default)]
+struct Group {
+    id: u64,
+    warps: Vec<Warp>,
+    instructions: u64,
+    accesses: u64,
+    /// The time of an untimed run.
+    ticks: u64,
+}
+
+struct Part {
+    /// In the batch, and in the workgroup.
+    index: usize,
+    number: usize,
+    step: Step,
+}
+
+impl<'a> Tracer<'a> {
+    /// Creates the file, and writes its header.
+    pub fn start(
+        recording: Option<&'a mut Recording>,
+        launch: &'a Launch<'a>,
+        machine: Machine<'a>,
+        kind: RunKind,
+    ) -> Result<Option<Box<Self>>, Diagnostic> {
+        let Some(recording) = recording else { return Ok(None) };
+        let (selection, coverage, writer) =
+            recording.open(|subject| header::describe(subject, launch, &machine, kind))?;
+        let (memory, offsets, phases) = (traces::Memory::Shared, Vec::new(), Vec::new());
+        Ok(Some(Box::new(Self {
+            machine,
+            launch,
+            kind,
+            selection,
+            coverage,
+            writer,
+            groups: Vec::new(),
+            places: FxHashMap::default(),
+            vacant: Vec::new(),
+            current: None,
+            time: Time::default(),
+            taking_part: Vec::new(),
+            released: Vec::new(),
+            meets_at_once: false,
+            profiler: Profiler::new(&machine, launch.target),
+            access: traces::Access { memory, order: 0, bytes: 0, piece_bytes: 0, lanes: 0, offsets, phases },
+            offsets: Vec::new(),
+            words: Words::default(),
+            picks: vec![Pick::Undefined; machine.program.shape.lanes as usize],
+        })))
+    }
+
+    /// Says that the next step's warp is free from cycle `start`, and waits for `cause` until `ready`.
+    /// It issues at `now`, for `cycles`.
+    #[inline]
+    pub fn issues(&mut self, [start, ready, now]: [u64; 3], (cause, activity): (u32, Activity), cycles: u32) {
+        let span = |from: u64, to: u64| u32::try_from(to - from).unwrap_or(u32::MAX);
+        let stall = Stall { cycles: span(start, ready), activity: traces::Activity(activity as u8), cause };
+        self.time = Time { start, stall, queue_cycles: span(ready, now), issue_cycles: cycles };
+    }
+
+    /// Says that the next step is free, and comes at `cycle`.
+    #[inline]
+    pub fn passes(&mut self, cycle: u64) {
+        self.time = Time { start: cycle, ..Time::default() };
+    }
+
+    fn lanes(&self) -> usize {
+        self.machine.program.shape.lanes as usize
+    }
+
+    #[inline]
+    fn enter(&mut self, id: u64) {
+        self.current =
+            self.selection.has(id).then(|| self.places.get(&id).copied().unwrap_or_else(|| self.admit(id)));
+    }
+
+    fn admit(&mut self, id: u64) -> usize {
+        let place = self.vacant.pop().unwrap_or(self.groups.len());
+        self.groups.resize_with(self.groups.len().max(place + 1), Group::default);
+        let (lanes, count) = (self.lanes(), self.machine.program.shape.subgroups());
+        let mut warps = std::mem::take(&mut self.groups[place].warps);
+        warps.resize_with(count as usize, || Warp::new(lanes));
+        warps.iter_mut().zip(0..).for_each(|(warp, number)| warp.restart(id, number));
+        self.groups[place] = Group { id, warps, ..Group::default() };
+        self.places.insert(id, place);
+        self.coverage.workgroups += 1;
+        place
+    }
+
+    fn leave(&mut self) {
+        let Some(place) = self.current.take() else { return };
+        let group = &mut self.groups[place];
+        group.warps.iter_mut().for_each(|warp| self.writer.flush(&mut warp.log));
+        self.places.remove(&group.id);
+        self.vacant.push(place);
+    }
+
+    #[inline]
+    fn before(&mut self, event: &Event, checker: Option<&dyn Watcher>) {
+        self.taking_part.clear();
+        let (Some(place), lanes) = (self.current, self.lanes()) else { return };
+        let (group, op, paths) = (&mut self.groups[place], event.op, &event.batch.paths);
+        if self.kind != RunKind::Timed {
+            self.time = Time { start: group.ticks, issue_cycles: (!op.free).into(), ..Time::default() };
+            group.ticks = self.time.end();
+        }
+        if group.instructions >= self.selection.limit {
+            return self.coverage.is_cut_short = true;
+        }
+        // Both ends only rise within a warp, so what is kept of it has no holes.
+        let (cycles, last) =
+            (&self.selection.cycles, self.time.end() - u64::from(self.time.issue_cycles > 0));
+        let is_wanted = last >= cycles.start && self.time.start < cycles.end;
+        let is_blocked = event.waits || matches!(op.code, Code::Barrier(_)) && !op.results.is_empty();
+        self.meets_at_once = matches!(op.code, Code::Lanes(_)) && !event.waits;
+
+        let first_warp = event.who.first_thread / lanes;
+        for (index, reached) in paths.active.each_warp(lanes) {
+            let (number, mut ran) = (first_warp + index, event.active.mask.warp(index, lanes));
+            let warp = &mut group.warps[number];
+            if is_wanted {
+                let view = View { file: event.file, lanes, index, number, checker };
+                warp.prepare(self.machine.program, &view, event.batch, reached, &mut self.words);
+                if let Code::Native(_, native) = &op.code {
+                    ran = routes::of_native(native, (op, &view), ran, &mut self.picks, &mut warp.route);
+                }
+                let flags = if is_blocked && ran != 0 { Flags::BLOCKED } else { Flags::empty() };
+                let step =
+                    Step { pc: event.pc as u32, reached, ran, time: self.time, flags, ..Step::default() };
+                self.taking_part.push(Part { index, number, step });
+                group.instructions += u64::from(!op.free);
+                self.coverage.instructions += u64::from(!op.free);
+            }
+            warp.has_run = true;
+        }
+        if self.taking_part.len() > 1 {
+            self.find_divergent(event.pc, event.file);
+        }
+    }
+
+    fn touched(&mut self, touch: &Touch) {
+        let (Some(place), lanes) = (self.current.filter(|_| !self.taking_part.is_empty()), self.lanes())
+        else {
+            return;
+        };
+        let (group, access, Machine { program, level, .. }) =
+            (&mut self.groups[place], &mut self.access, self.machine);
+        group.accesses += 1;
+        (access.memory, access.order) = (header::memory(touch.memory), group.accesses);
+        (access.bytes, access.piece_bytes) = (touch.access.bytes(), pieces(touch.access).0);
+        flatten(touch, 0, lanes, &mut self.offsets);
+        for Part { index, number, step } in &mut self.taking_part {
+            access.lanes = touch.active.mask.warp(*index, lanes);
+            if access.lanes == 0 {
+                continue;
+            }
+            self.offsets[*index * lanes..][..lanes].clone_into(&mut access.offsets);
+            access.phases.clear();
+            if touch.memory == Memory::Shared {
+                let lds = &self.launch.target.lds;
+                access.phases.extend(banks::phases(
+                    lds,
+                    touch.direction,
+                    access.piece_bytes,
+                    &access.offsets,
+                    access.lanes,
+                ));
+            }
+            group.warps[*number].log.access(access);
+
+            let own = (touch.active.warps > 1).then(|| {
+                let mask = Mask::of_warp(*index * lanes, access.lanes);
+                program.warps.activate(level, mask, &touch.active.mask, touch.active.chunks.end)
+            });
+            let active = own.as_ref().unwrap_or(touch.active);
+            if let Some(traffic) = self.profiler.count(&Touch { active, ..*touch }) {
+                let Traffic { units, conflicts, bytes } =
+                    if touch.memory == Memory::Shared { &mut step.lds } else { &mut step.global };
+                (*units, *conflicts) = (*units + traffic.units, *conflicts + traffic.conflicts);
+                *bytes += active.threads * access.bytes;
+            }
+        }
+    }
+
+    fn met(&mut self, meeting: &Meeting) {
+        let (Some(place), lanes) = (self.current, self.lanes()) else { return };
+        let Some(part) = self.taking_part.iter().find(|part| part.index * lanes == meeting.first) else {
+            return;
+        };
+        if self.meets_at_once {
+            return routes::of_meeting(meeting, lanes, &mut self.groups[place].warps[part.number].route);
+        }
+        let (mut route, mut left) = (Vec::new(), meeting.team);
+        routes::of_meeting(meeting, lanes, &mut route);
+        while left != 0 {
+            let op = (meeting.op)(left.trailing_zeros() as usize);
+            let together = traces::lane_set(
+                traces::each_lane(left).filter(|&lane| std::ptr::eq((meeting.op)(lane), op)),
+            );
+            self.released
+                .extend(self.machine.program.ops.element_offset(op).map(|pc| (pc, together, route.clone())));
+            left &= !together;
+        }
+    }
+
+    /// Flags the step of each warp whose number in the workgroup `is_meant`.
+    fn flag(&mut self, flags: Flags, is_meant: impl Fn(usize) -> bool) {
+        self.taking_part
+            .iter_mut()
+            .filter(|part| is_meant(part.number))
+            .for_each(|part| part.step.flags |= flags);
+    }
+
+    /// The executor says how many warps part at a branch, but not which.
+    fn find_divergent(&mut self, pc: Pc, file: File) {
+        let (op, lanes) = (&self.machine.program.ops[pc], self.lanes());
+        let (Code::Control(control), Some(&selector)) = (&op.code, op.args.first()) else { return };
+
+        for Part { index, step, .. } in &mut self.taking_part {
+            let mut sides = traces::each_lane(step.reached).map(|lane| {
+                let to = control.edges[control.transfer.edge_for(file.get(selector, *index * lanes + lane))];
+                (to.pc, to.block)
+            });
+            let first = sides.next();
+            step.flags.set(Flags::DIVERGED, sides.any(|side| Some(side) != first));
+        }
+    }
+
+    #[inline]
+    fn after(&mut self, file: File, checker: Option<&dyn Watcher>) {
+        let (Some(place), lanes, program) = (self.current, self.lanes(), self.machine.program) else {
+            return;
+        };
+        for &mut Part { index, number, ref mut step } in &mut self.taking_part {
+            let (warp, view) =
+                (&mut self.groups[place].warps[number], View { file, lanes, index, number, checker });
+            warp.finish(program, &view, step, &mut self.words);
+            for (pc, lanes, route) in self.released.drain(..) {
+                warp.route = route;
+                warp.resume(program, &view, (pc, lanes), &mut self.words);
+            }
+            self.writer.flush_if_full(&mut warp.log);
+        }
+        self.taking_part.clear();
+    }
+}
+
+/// Keeps what the unfinished workgroups had done, however the launch ends.
+impl Drop for Tracer<'_> {
+    fn drop(&mut self) {
+        self.groups
+            .iter_mut()
+            .flat_map(|group| &mut group.warps)
+            .for_each(|warp| self.writer.flush(&mut warp.log));
+    }
+}

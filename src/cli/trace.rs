@@ -1,0 +1,58 @@
+//! The flags that record a trace.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::launch::trace::{Destination, Request, Suspects, Written};
+
+#[derive(Args)]
+#[command(next_help_heading = "Trace")]
+pub(super) struct TraceFlags {
+    /// Record a trace, for lanesim view
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Such as 7,20..23 or all [default: 0..3]
+    #[arg(long, value_name = "IDS", value_parser = range, value_delimiter = ',', requires = "trace")]
+    trace_workgroups: Option<Vec<Range<u64>>>,
+    /// Such as 5000..9000, or 5000..
+    #[arg(long, value_name = "A..B", value_parser = range, requires = "trace")]
+    trace_cycles: Option<Range<u64>>,
+    /// Of a launch that has several [default: 1]
+    #[arg(long, value_name = "N", requires = "trace")]
+    trace_dispatch: Option<NonZeroUsize>,
+}
+
+impl TraceFlags {
+    pub fn request(&self) -> Option<Request> {
+        self.trace.clone().map(|path| self.to(Destination::Path(path)))
+    }
+
+    pub fn to(&self, destination: Destination) -> Request {
+        let (workgroups, cycles) = (self.trace_workgroups.clone(), self.trace_cycles.clone());
+        let dispatch = self.trace_dispatch.map(|number| number.get() - 1);
+        Request { destination, workgroups, cycles, dispatch, suspects: Suspects::default(), dispatches: 1 }
+    }
+}
+
+/// What a report ends with.
+pub(super) fn footer(trace: Option<&Written>) -> String {
+    trace.map(|trace| format!("\n{}", trace.render())).unwrap_or_default()
+}
+
+/// As for widths, both ends count.
+fn range(text: &str) -> Result<Range<u64>, String> {
+    let (first, last) = if text == "all" { ("", "") } else { text.split_once("..").unwrap_or((text, text)) };
+    let number = |text: &str, missing: u64| match text.trim() {
+        "" => Ok(missing),
+        text => crate::data::number::count(text, &[])
+            .map_err(|_| "it takes a number, a range such as 4..7, or all"),
+    };
+    match (number(first, 0)?, number(last, u64::MAX)?) {
+        _ if text.trim().is_empty() => Err("it is empty".to_owned()),
+        (first, last) if first > last => Err(format!("{last} comes before {first}")),
+        (first, last) => Ok(first..last.saturating_add(1)),
+    }
+}

@@ -1,0 +1,124 @@
+//! A chunk's second stream: the registers at its start, and then each step's accesses, route and results.
+
+use super::bytes::{Cursor, put, put_lanes};
+use super::column;
+use crate::error::ensure;
+use crate::{Access, Flags, Header, Lanes, Memory, Result, Role, Source, Step, first_lanes};
+
+const MAX_ACCESS_BYTES: usize = 1 << 10;
+/// A route's entry is one of these, or else it follows them and counts lanes and then operands.
+const NO_LANE: [Source; 3] = [Source::Zero, Source::Kept, Source::Undefined];
+
+/// One slot of a warp.
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    pub words: Vec<u32>,
+    pub undefined: Lanes,
+}
+
+#[derive(Default)]
+pub struct Detail {
+    pub accesses: Vec<Access>,
+    /// For each lane, if the step is an exchange.
+    pub route: Vec<Source>,
+    /// One for each slot that it wrote.
+    pub results: Vec<Column>,
+}
+
+pub struct Details {
+    /// Empty at the start of a warp.
+    pub snapshot: Vec<Column>,
+    pub list: Vec<Detail>,
+}
+
+pub fn put_access(bytes: &mut Vec<u8>, access: &Access, width: usize) {
+    let memory = match access.memory {
+        Memory::Shared => 1,
+        Memory::Private => 2,
+        Memory::Buffer(index) => 3 + index,
+    };
+    [memory, access.bytes, access.piece_bytes].into_iter().for_each(|number| put(bytes, number));
+    put(bytes, access.order);
+    put_lanes(bytes, access.lanes, width);
+    column::put(bytes, access.lanes, &access.offsets);
+    put(bytes, access.phases.len() as u64);
+    access.phases.iter().for_each(|&phase| put_lanes(bytes, phase, width));
+}
+
+pub fn end_accesses(bytes: &mut Vec<u8>) {
+    bytes.push(0);
+}
+
+pub fn put_route(bytes: &mut Vec<u8>, route: &[Source]) {
+    for source in route {
+        match *source {
+            Source::Lane { lane, operand } => {
+                put(bytes, (NO_LANE.len() + usize::from(operand) * route.len() + usize::from(lane)) as u64);
+            }
+            _ => bytes.extend(NO_LANE.iter().position(|other| other == source).map(|code| code as u8)),
+        }
+    }
+}
+
+impl Details {
+    pub fn decode(bytes: &[u8], steps: &[Step], header: &Header) -> Result<Self> {
+        let (mut cursor, width) = (Cursor(bytes), header.lanes());
+        let slots = if cursor.byte()? == 0 { 0 } else { header.slots };
+        let snapshot = (0..slots).map(|_| read_column(&mut cursor, first_lanes(width), true, width));
+        let snapshot = snapshot.collect::<Result<_>>()?;
+        let list = steps.iter().map(|step| read_detail(&mut cursor, step, header)).collect::<Result<_>>()?;
+        ensure(cursor.0.is_empty())?;
+        Ok(Self { snapshot, list })
+    }
+}
+
+fn read_detail(cursor: &mut Cursor, step: &Step, header: &Header) -> Result<Detail> {
+    let (op, width, mut detail) = (header.op(step.pc), header.lanes(), Detail::default());
+    match op.role {
+        Role::Load | Role::Store | Role::Atomic => {
+            while let Some(access) = read_access(cursor, width)? {
+                detail.accesses.push(access);
+            }
+        }
+        Role::Exchange { values, .. } if step.written() != 0 => {
+            detail.route = (0..width).map(|_| read_source(cursor, values, width)).collect::<Result<_>>()?;
+        }
+        _ => {}
+    }
+    let marked = step.flags.contains(Flags::UNDEFINED);
+    for _ in op.written_slots().filter(|_| step.written() != 0) {
+        detail.results.push(read_column(cursor, step.written(), marked, width)?);
+    }
+    Ok(detail)
+}
+
+fn read_column(cursor: &mut Cursor, lanes: Lanes, marked: bool, width: usize) -> Result<Column> {
+    let words = column::read(cursor, lanes, width)?;
+    Ok(Column { words, undefined: if marked { cursor.lanes(width)? } else { 0 } })
+}
+
+fn read_source(cursor: &mut Cursor, values: u8, width: usize) -> Result<Source> {
+    let code = cursor.below(NO_LANE.len() + usize::from(values) * width)? as usize;
+    Ok(match code.checked_sub(NO_LANE.len()) {
+        Some(code) => Source::Lane { lane: (code % width) as u8, operand: (code / width) as u8 },
+        None => NO_LANE[code],
+    })
+}
+
+fn read_access(cursor: &mut Cursor, width: usize) -> Result<Option<Access>> {
+    let memory = match cursor.number::<u32>()? {
+        0 => return Ok(None),
+        1 => Memory::Shared,
+        2 => Memory::Private,
+        code => Memory::Buffer(code - 3),
+    };
+    let bytes = cursor.below(MAX_ACCESS_BYTES + 1)?;
+    let piece_bytes = cursor.below(bytes as usize + 1)?;
+    let (order, lanes) = (cursor.number()?, cursor.lanes(width)?);
+    let offsets = column::read(cursor, lanes, width)?;
+    ensure(
+        piece_bytes > 0 && lanes != 0 && offsets.iter().all(|offset| offset.checked_add(bytes).is_some()),
+    )?;
+    let phases = (0..cursor.below(width + 1)?).map(|_| cursor.lanes(width)).collect::<Result<_>>()?;
+    Ok(Some(Access { memory, order, bytes, piece_bytes, lanes, offsets, phases }))
+}

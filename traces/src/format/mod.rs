@@ -1,0 +1,14 @@
+//! The bytes of a trace. `docs/traces.md` lays them out.
+
+mod bytes;
+mod column;
+mod details;
+pub mod frame;
+mod log;
+mod steps;
+
+pub use details::{Column, Detail, Details};
+pub use log::{Chunk, Log};
+pub use steps::Steps;
+
+pub const VERSION: u16 = 1;
