@@ -28,7 +28,7 @@ const OPENING: &[u8] = br#"{"sweep":"#;
 #[serde(rename_all = "lowercase")]
 enum Record {
     Sweep(Manifest),
-    Result(Saved),
+    Result(Box<Saved>),
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl Contents {
             match serde_json::from_value(value).map_err(damaged)? {
                 Record::Sweep(manifest) => contents.manifest = Some(manifest),
                 Record::Result(saved) => {
-                    drop(contents.results.insert((saved.key.clone(), saved.build.clone()), saved))
+                    drop(contents.results.insert((saved.key.clone(), saved.build.clone()), *saved))
                 }
             }
         }
@@ -184,7 +184,7 @@ impl Store {
 
     pub fn save(&mut self, saved: Saved) -> Result<()> {
         let is_known = self.earlier.results.get(&(saved.key.clone(), saved.build.clone())) == Some(&saved);
-        if is_known { Ok(()) } else { self.append(&Record::Result(saved)) }
+        if is_known { Ok(()) } else { self.append(&Record::Result(saved.into())) }
     }
 
     fn append(&mut self, record: &Record) -> Result<()> {
