@@ -48,10 +48,8 @@ fn for_variants(family: &str, sizes: &[(&str, u32)], judge: impl Fn(&Report)) {
         for machine @ (target, lanes) in MACHINES {
             let launch = launch(&name, sizes).target(Target::built_in(target).unwrap()).lanes(lanes);
             if refused.contains(&machine) {
-                assert!(
-                    launch.run().unwrap_err().to_string().contains("help: use --"),
-                    "{name} on {machine:?}"
-                );
+                let error = launch.run().unwrap_err().to_string();
+                assert!(error.contains("lanes, not") || error.contains("does not have"), "{name}: {error}");
                 continue;
             }
             let report = launch.clone().run().unwrap();

@@ -72,3 +72,10 @@ fn design_a_machine_shows_a_real_gain() {
     assert!(lifted < plain && lifted < slowed && native == padded && padded < split, "{cycles:?}");
     assert_eq!(Vec::from_iter(rows("result      ")), [&["right:"; 5][..], &["wrong:"]].concat());
 }
+
+/// The figures may change, but not what the text says of them.
+#[test]
+fn the_guide_draws_real_conclusions() {
+    let page = assert_current("docs/guide.md");
+    assert!(page.contains("look-back         faulty: threads spin for ever") && !page.contains("  wrong"));
+}
