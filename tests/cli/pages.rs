@@ -77,5 +77,33 @@ fn design_a_machine_shows_a_real_gain() {
 #[test]
 fn the_guide_draws_real_conclusions() {
     let page = assert_current("docs/guide.md");
-    assert!(page.contains("look-back         faulty: threads spin for ever") && !page.contains("  wrong"));
+    // The cycles of a variant in each table or section that has it, from the top.
+    let cycles = |variant: &str| -> Vec<f64> {
+        let rows =
+            page.lines().filter_map(|line| line.strip_prefix("  ")?.trim_start().strip_prefix(variant));
+        rows.filter_map(|rest| rest.split_whitespace().next()?.replace(',', "").parse().ok()).collect()
+    };
+    let [lds, shuffle, built_in, dpp] = ["lds ", "shuffle ", "built-in ", "dpp "].map(cycles);
+    let saved = |section: usize| lds[section] / dpp[section];
+    assert!(
+        (0..2).all(|at| (3.5..4.5).contains(&saved(at))
+            && built_in[at] == dpp[at]
+            && saved(at + 2) < saved(at))
+    );
+    assert!(shuffle[0] > dpp[0] && shuffle[1] == dpp[1] && shuffle[2] <= dpp[2]);
+
+    let [native, padded, split] =
+        ["any-width   native", "any-width      pad", "any-width split:16"].map(cycles);
+    assert!(native == padded && split[0] < padded[0]);
+
+    let ([direct, tiles, block], shuffle) =
+        (["direct ", "lds-tiles ", "block-read "].map(cycles), &shuffle[4..]);
+    assert!(tiles[0] < shuffle[0].min(block[0]) && shuffle[0].max(block[0]) < direct[0], "vega64");
+    assert!(direct[1] < shuffle[1].min(block[1]), "h100");
+    assert!(1.3 * block[2] < direct[2].min(shuffle[2]).min(tiles[2]), "arc-a770");
+
+    let [three, look_back, fallback] = ["reduce-then-scan ", "look-back ", "fallback "].map(cycles);
+    assert!((0..2).all(|at| look_back[at] < three[at].min(fallback[at])));
+    assert!(fallback[0] > 1.1 * look_back[0] && fallback[1] < 1.1 * look_back[1]);
+    assert!(page.contains("faulty: threads spin for ever"));
 }
