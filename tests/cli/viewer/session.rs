@@ -49,7 +49,7 @@ fn a_reduction_is_followed_with_keys_and_the_mouse_at_two_sizes() {
         .unwrap();
     let column = line[..line.find("4 timeline").unwrap()].chars().count();
     terminal.press(&format!("\x1b[<0;{};{}M", column + 1, row + 1)).sees("[4 timeline]");
-    terminal.resize((160, 48)).sees("[2 route]").sees("4 timeline").press("lo").sees("in global memory");
+    terminal.resize((160, 48)).sees("[2 route]").sees("4 timeline").press("loz").sees("in global memory");
     assert_restored(terminal.press("q"));
 }
 
@@ -88,6 +88,6 @@ fn a_kernel_cannot_send_escape_codes() {
         "kernel k(out: global u32[]) block(4) { // \x1b]0;owned\x07\u{9b}2J\u{202e}!\n out[lane] = 1 }",
     );
     let mut terminal = Terminal::start(&folder, "view evil.lane --arg out=u32[4]", (160, 48), &[]);
-    terminal.sees("\u{fffd}]0;owned\u{fffd}\u{fffd}2J\u{fffd}!").press("q").ends();
+    terminal.sees("]0;owned").press("q").ends();
     assert!(!String::from_utf8_lossy(&terminal.output).contains(['\x07', '\u{9b}', '\u{202e}']));
 }

@@ -9,7 +9,8 @@ mod trail;
 pub use action::{Action, Prompt, Tab};
 use heat::{Heat, Measure};
 use lanesim_traces::{
-    Finding, Goal, Header, Link, Op, Place, Position, Result, State, Trace, Warp, Way, each_lane, has_lane,
+    Finding, Goal, Header, Link, Op, Place, Position, Result, Role, Source, State, Trace, Warp, Way,
+    each_lane, has_lane,
 };
 pub use trail::{Stop, Trail};
 
@@ -228,6 +229,14 @@ impl App {
     /// An active lane that has gathered the most. In a reduction that is one on the way to the answer.
     fn telling_lane(&self) -> usize {
         let (ran, result) = (self.state.step.ran, self.state.results.first());
+        // A plain move gathers nothing new, so it is no reason to leave a lane that it serves.
+        let is_move = matches!(self.op().role, Role::Exchange { fused: None, .. });
+        if is_move
+            && has_lane(ran, self.lane)
+            && matches!(self.state.route.get(self.lane), Some(Source::Lane { .. }))
+        {
+            return self.lane;
+        }
         let worth = |lane: usize| {
             let gathered = result.and_then(|result| result.gathered.as_ref()).map_or(0, |sets| sets[lane]);
             let is_defined = result.is_none_or(|result| !has_lane(result.undefined, lane));

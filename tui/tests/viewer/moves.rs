@@ -92,7 +92,7 @@ fn the_mouse_picks_and_scrolls() {
     let mut session = Session::open("columns-32", LARGE);
     assert_has(&session.point(CLICK, "let x = tile"), "▸13");
     assert_has(&session.point(CLICK, "load.global"), "That moves 4 sectors");
-    assert_has(&session.point(CLICK, "17 "), "Line 17 has no instruction");
+    assert_has(&session.point(CLICK, "17 "), "lane 17: input[17]");
     assert_has(&session.point(CLICK, "0.2 "), "group 0 warp 2");
     assert_has(&session.point(CLICK, "3 paths"), "[3 paths]");
     let before = session.screen();
