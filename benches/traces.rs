@@ -14,7 +14,6 @@ use ratatui::layout::Rect;
 
 const INSTRUCTIONS: u64 = 10_000_000;
 const THREADS: u64 = 256;
-const ROUNDS: usize = 3;
 
 /// The kernels of the executor's benchmark, then one workgroup that runs for long, and many that do not.
 const KERNELS: [&str; 6] = ["arithmetic", "divergent", "lds", "shuffles", "long", "short"];
@@ -22,7 +21,7 @@ const STEPS: &str = "jjjjjjjjkkkkJJKK....,,,,llhhwwWW";
 /// A `@` is a random cycle of the warp.
 const JUMPS: &str = "@xX@aA@cC@dD@bB@]][G@g@t@o^@/shl\nnN@:12\n@+++++-----W@";
 
-/// The wall time and the CPU time of the best round, and the warp instructions.
+/// The wall time and the CPU time, and the warp instructions.
 fn run(entry: &str, workgroups: u64, trace: Option<&Path>) -> ([f64; 2], u64) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lanesim"));
     command.args([
@@ -37,15 +36,25 @@ fn run(entry: &str, workgroups: u64, trace: Option<&Path>) -> ([f64; 2], u64) {
     if let Some(path) = trace {
         command.args(["--trace-workgroups", "all", "--trace"]).arg(path);
     }
-    let (mut best, mut instructions) = ([f64::MAX; 2], 0);
-    for _ in 0..ROUNDS {
-        trace.iter().for_each(|path| _ = std::fs::remove_file(path));
-        let (start, cpu) = (Instant::now(), children_cpu_seconds());
-        let report: serde_json::Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
-        best = [best[0].min(start.elapsed().as_secs_f64()), best[1].min(children_cpu_seconds() - cpu)];
-        instructions = report["warp_instructions"].as_u64().unwrap();
-    }
-    (best, instructions)
+    trace.iter().for_each(|path| _ = std::fs::remove_file(path));
+    let (start, cpu) = (Instant::now(), children_cpu_seconds());
+    let report: serde_json::Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+    (
+        [start.elapsed().as_secs_f64(), children_cpu_seconds() - cpu],
+        report["warp_instructions"].as_u64().unwrap(),
+    )
+}
+
+/// The time that `work` takes, less any that Linux says it spent waiting for a core.
+fn timed(work: impl FnOnce()) -> Duration {
+    let waited = || {
+        let stat = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+        Duration::from_nanos(stat.split(' ').nth(1).and_then(|number| number.parse().ok()).unwrap_or(0))
+    };
+    let (start, before) = (Instant::now(), waited());
+    work();
+    let after = waited();
+    start.elapsed().saturating_sub(after - before)
 }
 
 /// These two ask Linux, and are not a number elsewhere.
@@ -62,25 +71,29 @@ fn peak_megabytes() -> f64 {
 
 /// Opens a trace at 160 by 48. Each time runs from the start or the key to the finished screen.
 fn browse(path: &Path) {
-    let (start, mut screen) = (Instant::now(), Buffer::empty(Rect::new(0, 0, 160, 48)));
-    let trace = Trace::open(path).unwrap();
-    let cycles = trace.warps[0].cycles.end;
-    let mut viewer = Viewer::new(trace, Colours::On).unwrap().unwrap();
-    viewer.draw(&mut screen);
-    let (opening, mut seed) = (start.elapsed(), 1u64);
+    let (mut opened, mut screen) = (None, Buffer::empty(Rect::new(0, 0, 160, 48)));
+    let opening = timed(|| {
+        let trace = Trace::open(path).unwrap();
+        let cycles = trace.warps[0].cycles.end;
+        let mut viewer = Viewer::new(trace, Colours::On).unwrap().unwrap();
+        viewer.draw(&mut screen);
+        opened = Some((viewer, cycles));
+    });
+    let ((mut viewer, cycles), mut seed) = (opened.unwrap(), 1u64);
     let mut slowest = |keys: &str| {
-        let typed = keys.repeat(4).chars().fold(String::new(), |typed, key| {
+        let typed = keys.repeat(2).chars().fold(String::new(), |typed, key| {
             seed = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1);
             typed + &if key == '@' { format!(":cycle {}\n", (seed >> 20) % cycles) } else { key.to_string() }
         });
         let press = |key| {
-            let (start, named) = (Instant::now(), [('\n', KeyCode::Enter), ('^', KeyCode::Esc)]);
+            let named = [('\n', KeyCode::Enter), ('^', KeyCode::Esc)];
             let code =
                 named.iter().find(|(own, _)| *own == key).map_or(KeyCode::Char(key), |(_, code)| *code);
-            viewer.handle(&Event::Key(code.into()));
-            screen.reset();
-            viewer.draw(&mut screen);
-            start.elapsed()
+            timed(|| {
+                viewer.handle(&Event::Key(code.into()));
+                screen.reset();
+                viewer.draw(&mut screen);
+            })
         };
         typed.chars().map(press).max().unwrap_or_default()
     };
@@ -109,7 +122,7 @@ fn main() {
             (run(entry, workgroups, None), run(entry, workgroups, Some(&path)));
         let (millions, megabytes) = (instructions as f64 / 1e6, path.metadata().unwrap().len() as f64 / 1e6);
         print!(
-            "{entry:11} {millions:8.1} {plain:8.2} {traced:9.2} {:8.1} {:8.1} {megabytes:8.0} ",
+            "{entry:11} {millions:8.1} {plain_cpu:8.2} {traced_cpu:9.2} {:8.1} {:8.1} {megabytes:8.0} ",
             traced / plain,
             traced_cpu / plain_cpu
         );

@@ -124,8 +124,7 @@ impl Request {
             return Err(Diagnostic::invalid(message).help(format!("the last one is {}", count - 1)));
         }
         let usual = || {
-            [0..USUAL_WORKGROUPS]
-                .into_iter()
+            std::iter::once(0..USUAL_WORKGROUPS)
                 .chain(self.suspects.workgroups.iter().map(|&id| id..id + 1))
                 .collect()
         };

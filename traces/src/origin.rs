@@ -5,8 +5,9 @@ use crate::{
     Access, Flags, Memory, Operand, Position, Register, Result, Role, Step, Trace, Way, each_lane, has_lane,
 };
 
-/// The most chunks of one warp that are searched for the store behind a load.
-const STORE_SEARCH_CHUNKS: usize = 64;
+/// The most chunks of one warp that are searched for the store behind a load, round by round. The
+/// first round nearly always finds it, and then the next need look no further back than that.
+const STORE_SEARCH_CHUNKS: [usize; 2] = [1, 64];
 
 /// What one step gave one lane, or what the lane stored there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,17 +132,19 @@ impl Trace {
         };
         let pcs = self.header.pcs(|op| matches!(op.role, Role::Store | Role::Atomic));
         let (cycle, mut latest, mut gave_up) = (self.step(at)?.time.cycle(), None::<(u64, u64, Link)>, false);
-        for warp in warps {
-            let (mut hit, mut left) = (None, STORE_SEARCH_CHUNKS);
+        for (round, warp) in
+            (0..STORE_SEARCH_CHUNKS.len()).flat_map(|round| warps.clone().map(move |warp| (round, warp)))
+        {
+            let (mut hit, mut left) = (None, STORE_SEARCH_CHUNKS[round]);
+            let cycles = latest.map_or(0, |(_, since, _)| since)..=cycle;
             let may_hold = |entry: &Entry| {
-                let in_time = entry.cycles.start <= cycle
-                    && latest.is_none_or(|(_, since, _)| entry.cycles.end >= since);
+                let in_time = entry.cycles.start <= cycle && entry.cycles.end >= *cycles.start();
                 let is_candidate = in_time && entry.ran_any(&pcs);
-                gave_up |= is_candidate && left == 0;
+                gave_up |= is_candidate && left == 0 && round > 0;
                 is_candidate && left.checked_sub(1).map(|rest| left = rest).is_some()
             };
             let is_it = |step: &Step, (chunk, offset): (usize, usize)| {
-                if step.time.cycle() <= cycle && pcs.binary_search(&step.pc).is_ok() {
+                if cycles.contains(&step.time.cycle()) && pcs.binary_search(&step.pc).is_ok() {
                     let details = self.details(chunk)?;
                     let earlier = |store: &&Access| store.memory == load.memory && store.order < load.order;
                     let elements = self.header.op(step.pc).operands.len() as u32 - 1;

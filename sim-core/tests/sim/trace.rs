@@ -37,7 +37,9 @@ fn states(trace: &Trace) -> impl Iterator<Item = (Position, State)> {
 fn varied(seed: u64) -> Job {
     let job = job(&random(seed), ["lockstep", "independent"][seed as usize % 2]);
     let job = if seed & 2 == 0 { job.timed() } else { job };
-    if seed & 4 == 0 { job.lowered() } else { job }
+    // Lowering refuses a few, which need what this target lacks.
+    let lowered = (seed & 4 == 0).then(|| lanesim_lowering::lower(&job.kernel, &job.target).ok()).flatten();
+    lowered.map_or(job.clone(), |lowered| Job { kernel: lowered.kernel, ..job })
 }
 
 fn lines(trace: &Trace) -> BTreeMap<u32, Counters> {

@@ -27,9 +27,13 @@ fn a_full_trace_has_the_totals_of_the_report_on_every_kind_of_target() {
         "--lanes 6 --subgroup pad",
         "--lanes 128 --no-timing",
     ];
-    for (kernel, machine) in ["reduce", "transpose", "collatz", "histogram"].into_iter().cycle().zip(machines)
-    {
-        let line = format!("run {kernel} {machine}");
+    let launches = [
+        "columns --arg input=f32[128]:iota --arg output=f32[256]",
+        "collatz --arg steps=u32[48]",
+        "sum --arg input=u32[384]:iota --arg total=u32[1]",
+    ];
+    for (kernel, machine) in launches.iter().flat_map(|launch| machines.map(|machine| (launch, machine))) {
+        let line = format!("run viewed.lane --grid 6 --entry {kernel} {machine}");
         let mut report = folder.json(0, &format!("{line} --trace all.trace --trace-workgroups all"));
         let totals = open(&folder, "all.trace").totals();
         let pairs = [
@@ -57,7 +61,7 @@ fn a_full_trace_has_the_totals_of_the_report_on_every_kind_of_target() {
 fn the_same_launch_gives_the_same_bytes() {
     let folder = Folder::new();
     let bytes = |flags: &str| {
-        folder.run(&format!("run histogram --trace same.trace {flags}"));
+        folder.run(&format!("run {SUM} --grid 6 --arg input=u32[384]:random --trace same.trace {flags}"));
         std::fs::read(folder.path("same.trace")).unwrap()
     };
     assert!(bytes("--threads 1") == bytes("--threads 3"));
@@ -83,7 +87,7 @@ fn the_default_keeps_a_trace_small_and_says_what_it_left_out() {
         (vec![0, 1, 2, 3], 1_000_000, 2)
     );
 
-    folder.run("run transpose --trace some.trace --trace-workgroups 7,20..22");
+    folder.run("run viewed.lane --entry collatz --grid 30 --arg steps=u32[48] --trace some.trace --trace-workgroups 7,20..22");
     assert_eq!(workgroups(&open(&folder, "some.trace")), [7, 20, 21, 22]);
 }
 

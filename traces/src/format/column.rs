@@ -100,7 +100,8 @@ mod tests {
 
     #[test]
     fn every_form_gives_back_its_words_under_any_mask() {
-        let patterns: [(fn(u32) -> u32, u8); 6] = [
+        type Pattern = fn(u32) -> u32;
+        let patterns: [(Pattern, u8); 6] = [
             (|_| 0xdead_beef, SAME),
             (|lane| 5u32.wrapping_sub(lane * 3), STEPPED),
             (|lane| 0x100 | u32::from(lane % 3 == 0), LOW_BIT),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lanesim_traces::{Link, Origin, Result, Trace};
 
 /// The most steps that one opening looks at, in search of a line that reaches a global load.
-const BUDGET: usize = 96;
+const BUDGET: usize = 48;
 
 #[derive(Default)]
 pub struct Trail {

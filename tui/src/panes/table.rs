@@ -154,10 +154,10 @@ impl Builder<'_> {
             if let Source::Lane { lane, .. } = state.route[lane] { Some(lane.into()) } else { None }
         };
         let senders = lane_set(each_lane(written).filter_map(sender));
-        for at in 0..values {
+        for (at, operand) in operands.iter().enumerate().take(values) {
             let style = |lane| if chosen == Some((lane, at)) { ROUTE.underlined() } else { PLAIN };
             self.values(
-                &operands[at],
+                operand,
                 &state.operands[at],
                 state.step.reached | senders | if is_fused { written } else { 0 },
                 style,
