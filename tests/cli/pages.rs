@@ -57,8 +57,9 @@ fn assert_holds(path: &Path, current: &str) {
 }
 
 #[test]
-fn the_readme_shows_a_real_report() {
-    assert!(assert_current("README.md").contains("\nresult      right"));
+fn the_readme_shows_a_real_comparison() {
+    let page = assert_current("README.md");
+    assert!(["vega64", "h100", "arc-a770"].iter().all(|name| page.contains(&format!("\n{name}, "))));
 }
 
 /// The figures may change, but not what the text says of them.
