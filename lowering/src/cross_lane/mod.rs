@@ -18,7 +18,7 @@ mod subgroups;
 mod templates;
 mod writer;
 
-use lanesim_configs::Reconvergence;
+use lanesim_configs::{Does, Reconvergence};
 use lanesim_isa::{
     CollectiveId, Diagnostic, IdVec, Inst, Kernel, LaneKind, LaneOp, Layout, Op, Operand, Operands,
     Replacements, Site,
@@ -95,6 +95,12 @@ impl Writer<'_> {
         let (args, members) = inst.args.split_at(inst.args.len() - usize::from(op.members));
         match op.kind {
             _ if in_hardware && stays => Ok(self.keep(inst.clone())),
+            _ if meets && self.can_meet() => {
+                self.meeting = members.first().copied();
+                let results = self.guarded(inst, |writer| writer.portable(op, args, writer.meeting));
+                self.meeting = None;
+                Ok(results)
+            }
             _ if meets => {
                 let message = format!(
                     "`{}` has no instruction for `{}` with a member mask",
@@ -111,6 +117,12 @@ impl Writer<'_> {
             })),
             _ => Ok(self.guarded(inst, |writer| writer.portable(op, args, members.first().copied()))),
         }
+    }
+
+    /// Whether any operation can be built from instructions that take a member mask.
+    fn can_meet(&self) -> bool {
+        !self.is_split()
+            && [Does::Ballot, Does::Shfl].iter().all(|&does| self.target.doing(does).next().is_some())
     }
 
     fn portable(&mut self, op: LaneOp, args: &[Operand], members: Option<Operand>) -> Operands {

@@ -41,6 +41,8 @@ pub struct Writer<'a> {
     pub mode: Mode,
     /// Every one of the hardware's lanes is known to be active.
     pub full: bool,
+    /// The member mask by which lanes must meet at each step.
+    pub meeting: Option<Operand>,
     pub steps: Vec<String>,
     cost: u32,
     /// Where the sequence starts in `insts`. No pass shares whole-wave arithmetic, so that is done here.
@@ -69,6 +71,7 @@ impl<'a> Writer<'a> {
             site: Site::default(),
             mode: Mode::Active,
             full: false,
+            meeting: None,
             steps: Vec::new(),
             cost: 0,
             start: 0,
@@ -198,7 +201,8 @@ impl<'a> Writer<'a> {
         let instruction = self.target.implementing(op)?;
         self.charge(instruction.plain_cost(op.ty));
         self.steps.push(spell(instruction, op, args));
-        Some(self.emit(op, args, None))
+        let args: Operands = args.iter().copied().chain(self.meeting).collect();
+        Some(self.emit(LaneOp { members: self.meeting.is_some(), ..op }, &args, None))
     }
 
     /// Writes the cheapest of the `count` ways that `way` knows, if any of them works.

@@ -10,7 +10,9 @@ use lanesim_oracle::{Counts, Launch, Program, random, random_at, seeds};
 fn compare(seed: u64, Program { kernel, launch }: &Program, target: &Target) -> Option<[Counts; 2]> {
     let context = format!("seed {seed} on {}, {} lanes, {}", target.name, target.lanes, target.subgroup);
     let lowered = match lower(kernel, target) {
-        Err(error) if error.kind == DiagnosticKind::Unsupported => return None,
+        Err(error) if error.kind == DiagnosticKind::Unsupported && target.subgroup_size() < target.lanes => {
+            return None;
+        }
         lowered => lowered.unwrap_or_else(|error| panic!("{context}: {error}")),
     };
     let expected = launch.run(kernel).unwrap();
