@@ -23,7 +23,7 @@ impl Report {
             .or_else(|| at_lines(Self::scattered_access))
             .or_else(|| self.short_subgroup())
             .or_else(|| at_lines(Self::idle_lanes))
-            .or_else(|| self.idle_machine())
+            .or_else(|| self.advice_on_bound())
     }
 
     fn bank_conflicts(&self, Line { site, counters, .. }: &Line) -> Option<String> {
@@ -73,7 +73,7 @@ impl Report {
         })
     }
 
-    fn idle_machine(&self) -> Option<String> {
+    fn advice_on_bound(&self) -> Option<String> {
         let (workgroups, cores) = (self.shape.workgroups(), &self.machine.cores);
         let occupancy = &self.outcome.occupancy;
         let waiting = workgroups > u64::from(occupancy.workgroups_per_core) * u64::from(cores.count);
@@ -83,6 +83,9 @@ impl Report {
                 "the launch itself takes most of the time. A larger job would say more about the kernel."
                     .into(),
             ),
+            Bound::Atomics => {
+                Some("atomics queue on a few addresses. Combine them in a subgroup or in LDS first.".into())
+            }
             Bound::Latency(_) if workgroups < u64::from(cores.count) => Some(format!(
                 "the grid has {} for {} cores. More and smaller ones would use them all.",
                 counted(workgroups, "workgroup"),

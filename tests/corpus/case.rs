@@ -13,6 +13,8 @@ use crate::judge::Expect;
 #[derive(Deserialize)]
 pub struct Case {
     pub name: String,
+    pub group: String,
+    pub family: Option<String>,
     kernel: String,
     entry: String,
     grid: [u32; 3],
@@ -26,16 +28,20 @@ pub struct Case {
     spec: BTreeMap<String, serde_json::Value>,
     args: Vec<Arg>,
     pub expect: Vec<Expect>,
-    measured: Option<Measured>,
-    pub group: String,
+    pub measured: Option<Measured>,
     pub verdict: Option<String>,
     pub finding: Option<String>,
     pub line: Option<u32>,
 }
 
 #[derive(Deserialize)]
-struct Measured {
-    registers: f64,
+pub struct Measured {
+    pub cycles: u64,
+    pub registers: u32,
+    pub lds_load_passes: u64,
+    pub lds_store_passes: u64,
+    pub global_load_sectors: u64,
+    pub global_store_sectors: u64,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +53,21 @@ enum Arg {
 }
 
 impl Case {
+    pub fn load_all(folder: &Path) -> Result<Vec<Case>, String> {
+        let path = folder.join("cases.json");
+        let read =
+            || Ok::<_, Box<dyn std::error::Error>>(serde_json::from_str(&std::fs::read_to_string(&path)?)?);
+        read().map_err(|error| format!("cannot read {}: {error}", path.display()))
+    }
+
+    /// With the registers that the hardware's assembler gave it, where they are known.
+    pub fn recorded_launch(&self, folder: &Path) -> Result<Launch, Error> {
+        Ok(self
+            .measured
+            .iter()
+            .fold(self.launch(folder)?, |launch, measured| launch.registers(measured.registers)))
+    }
+
     pub fn launch(&self, folder: &Path) -> Result<Launch, Error> {
         let kernel = Kernel::open(folder.join(&self.kernel))?;
         let mut launch =
@@ -54,8 +75,6 @@ impl Case {
         launch = self.block.into_iter().fold(launch, Launch::block);
         launch = self.lanes.into_iter().fold(launch, Launch::lanes);
 
-        launch =
-            self.measured.iter().fold(launch, |launch, measured| launch.registers(measured.registers as u32));
         launch = self.spec.iter().fold(launch, |launch, (id, value)| launch.spec(id, value));
         if let Some(name) = &self.target {
             launch = launch.target(Target::built_in(name)?);

@@ -1,55 +1,79 @@
 //! Runs each recorded launch through the library, untimed, timed and checked. `README.md` describes them.
 
+mod accuracy;
 mod case;
 mod fill;
 mod judge;
+mod score;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use case::Case;
-use lanesim::{Array, Error, Finding, Launch, Verdict};
+use lanesim::{Array, Error, Finding, Launch, Report, Verdict};
 use libtest_mimic::{Arguments, Failed, Trial};
+use score::Score;
 
 const SUITES: [&str; 3] = ["h100", "portable", "speed"];
+/// These are there for their cycles, so they are not also run untimed.
+const TIMED_ONLY: [&str; 3] = ["mechanism", "unseen", "reserve"];
+
+/// A case, and its timed run, which the tests of accuracy share with its own.
+struct Entry {
+    case: Case,
+    folder: PathBuf,
+    timed: OnceLock<Result<Option<Score>, Failed>>,
+}
 
 fn main() -> ExitCode {
-    let mut trials = Vec::new();
+    let (mut trials, mut entries) = (Vec::new(), Vec::new());
     for suite in SUITES {
-        let folder: Arc<Path> = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(suite).into();
-        let text = std::fs::read_to_string(folder.join("cases.json")).expect("the suite has its cases");
-        for case in serde_json::from_str::<Vec<Case>>(&text).expect("the cases are well formed") {
-            let folder = folder.clone();
-            trials.push(Trial::test(format!("{suite}::{}", case.name), move || test(&case, &folder)));
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus").join(suite);
+        for case in Case::load_all(&folder).unwrap() {
+            let entry = Arc::new(Entry { case, folder: folder.clone(), timed: OnceLock::new() });
+            entries.push(entry.clone());
+            trials.push(Trial::test(format!("{suite}::{}", entry.case.name), move || entry.test()));
         }
     }
+    trials.extend(accuracy::trials(&entries));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn test(case: &Case, folder: &Path) -> Result<(), Failed> {
-    let launch = case.launch(folder)?;
-    if case.verdict.is_some() || case.group == "semantics" {
-        check(case, launch.clone())?;
+impl Entry {
+    fn test(&self) -> Result<(), Failed> {
+        let Self { case, folder, .. } = self;
+        if !TIMED_ONLY.contains(&&*case.group) {
+            let launch = case.recorded_launch(folder)?.progress(case.progress.as_deref().unwrap_or("lobe"));
+            if case.verdict.is_some() || case.group == "semantics" {
+                check(case, launch.clone())?;
+            }
+            if case.verdict.as_deref().is_some_and(|verdict| verdict != "clean") {
+                return Ok(());
+            }
+            run(case, launch, false)?;
+        }
+        self.score().map(drop)
     }
-    if case.verdict.as_deref().is_none_or(|verdict| verdict == "clean") { run(case, &launch) } else { Ok(()) }
+
+    /// Times it under the default schedule, which alone can be timed. `None` if it has no measurement.
+    fn score(&self) -> Result<Option<Score>, Failed> {
+        let Self { case, folder, timed } = self;
+        timed.get_or_init(|| Ok(Score::of(case, &run(case, case.recorded_launch(folder)?, true)?))).clone()
+    }
 }
 
-fn run(case: &Case, launch: &Launch) -> Result<(), Failed> {
-    for (mode, timing) in [("untimed", false), ("timed", true)] {
-        // Only the default schedule can be timed.
-        let progress = case.progress.as_deref().filter(|_| !timing).unwrap_or("lobe");
-        let report = launch.clone().timing(timing).progress(progress).run()?;
-        if report.verdict() != Verdict::Clean || report.cycles().is_some() != timing {
-            return Err(format!("{mode}:\n{report}").into());
-        }
-        judge(case, |slot| report.buffer(slot)).map_err(|why| format!("{mode}, {why}"))?;
+fn run(case: &Case, launch: Launch, timing: bool) -> Result<Report, Failed> {
+    let (report, mode) = (launch.timing(timing).run()?, if timing { "timed" } else { "untimed" });
+    if report.verdict() != Verdict::Clean || report.cycles().is_some() != timing {
+        return Err(format!("{mode}:\n{report}").into());
     }
-    Ok(())
+    judge(case, |slot| report.buffer(slot)).map_err(|why| format!("{mode}, {why}"))?;
+    Ok(report)
 }
 
 fn check(case: &Case, launch: Launch) -> Result<(), Failed> {
-    let report = launch.progress(case.progress.as_deref().unwrap_or("lobe")).check()?;
+    let report = launch.check()?;
     let outputs = judge(case, |slot| report.buffer(slot));
     let is_labelled = |finding: &Finding| {
         let lines = [finding.line, finding.related.as_ref().and_then(|related| related.line)];

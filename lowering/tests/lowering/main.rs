@@ -1,4 +1,5 @@
 mod addresses;
+mod assembler;
 mod collectives;
 mod control;
 mod folding;
@@ -30,9 +31,13 @@ fn compile(body: &str) -> Verified {
     kernel.and_then(verify).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// Lowers `kernel`, and checks that it gives the same buffers or the same fault on the same line.
 fn lower_checked(kernel: &Verified) -> Lowered {
-    let lowered = lower(kernel, &generic(LANES)).unwrap();
+    lower_checked_for(kernel, &generic(LANES))
+}
+
+/// Lowers `kernel`, and checks that it gives the same buffers or the same fault on the same line.
+fn lower_checked_for(kernel: &Verified, target: &Target) -> Lowered {
+    let lowered = lower(kernel, target).unwrap();
     let input: Vec<u32> = (0..256u32).map(|index| index.wrapping_mul(0x9e37_79b1)).collect();
     let launch = Launch::linear(1, 16, LANES, [Arg::buffer(&input), Arg::zeros(1024), Arg::scalar(3u32)]);
     let [before, after] =
