@@ -6,6 +6,7 @@
 mod description;
 pub mod expression;
 mod instructions;
+mod keys;
 pub mod ron_file;
 mod subgroup;
 mod target;

@@ -19,11 +19,18 @@ impl Report {
         lines.sort_by(|a, b| b.share.total_cmp(&a.share));
         let at_lines =
             |hint: fn(&Self, &Line) -> Option<String>| lines.iter().find_map(|line| hint(self, line));
-        (at_lines(Self::bank_conflicts))
+        self.contended_atomics()
+            .or_else(|| at_lines(Self::bank_conflicts))
             .or_else(|| at_lines(Self::scattered_access))
             .or_else(|| self.short_subgroup())
             .or_else(|| at_lines(Self::idle_lanes))
-            .or_else(|| self.advice_on_bound())
+            .or_else(|| self.idle_machine())
+    }
+
+    fn contended_atomics(&self) -> Option<String> {
+        (self.outcome.timing.as_ref()?.bound == Bound::Atomics).then(|| {
+            "atomics wait for each other in the L2. Combine them in a subgroup or in LDS first.".into()
+        })
     }
 
     fn bank_conflicts(&self, Line { site, counters, .. }: &Line) -> Option<String> {
@@ -73,7 +80,7 @@ impl Report {
         })
     }
 
-    fn advice_on_bound(&self) -> Option<String> {
+    fn idle_machine(&self) -> Option<String> {
         let (workgroups, cores) = (self.shape.workgroups(), &self.machine.cores);
         let occupancy = &self.outcome.occupancy;
         let waiting = workgroups > u64::from(occupancy.workgroups_per_core) * u64::from(cores.count);
@@ -83,9 +90,6 @@ impl Report {
                 "the launch itself takes most of the time. A larger job would say more about the kernel."
                     .into(),
             ),
-            Bound::Atomics => {
-                Some("atomics queue on a few addresses. Combine them in a subgroup or in LDS first.".into())
-            }
             Bound::Latency(_) if workgroups < u64::from(cores.count) => Some(format!(
                 "the grid has {} for {} cores. More and smaller ones would use them all.",
                 counted(workgroups, "workgroup"),

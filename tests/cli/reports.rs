@@ -135,3 +135,13 @@ fn a_hint_names_a_plain_cause_and_goes_with_it() {
         assert!(before.contains(&format!("hint: {hint}")) && !after.contains("hint:"), "{before}{after}");
     }
 }
+
+#[test]
+fn contended_atomics_get_a_hint() {
+    let folder = Folder::new();
+    let source = "const BINS: u32 = 2\nkernel add(a: global u32[]) block(256) { atomic_add(a[global_id.x % BINS], lane) }";
+    folder.write("add.lane", source);
+    let report =
+        |flags: &str| folder.transcript(0, [format!("run add.lane --grid 64 --arg a=u32[16384] {flags}")]);
+    assert!(report("").contains("hint: atomics wait") && !report("-D BINS=16384").contains("hint: atomics"));
+}

@@ -55,6 +55,10 @@ fn is_no_worse(group: &str, scores: &[Score]) -> Result<(), Failed> {
     let number = |cell: &str| cell.trim().split([' ', '%']).next()?.parse::<f64>().ok();
     let cells: Vec<f64> = row.split('|').skip(2).map(|cell| number(cell).unwrap_or(0.0)).collect();
     let [count, mean, _, _, ranked, near, ..] = cells[..] else { return Err("the row is short".into()) };
+    let worst = scores
+        .iter()
+        .max_by(|a, b| a.error().abs().total_cmp(&b.error().abs()))
+        .map_or("", |score| &score.name);
     let found = (scores.len(), mean_error(scores), pairs(scores).0, counters(scores).0);
     match found.0 as f64 == count
         && found.1 <= mean + SLACK
@@ -63,7 +67,7 @@ fn is_no_worse(group: &str, scores: &[Score]) -> Result<(), Failed> {
     {
         true => Ok(()),
         false => {
-            Err(format!("the cases, mean error, pairs and counters are {found:.1?}, but the page has\n{row}")
+            Err(format!("the cases, mean error, pairs and counters are {found:.1?}, with {worst} worst. The page has\n{row}")
                 .into())
         }
     }
