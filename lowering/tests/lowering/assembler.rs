@@ -1,6 +1,6 @@
 //! What the assembler's passes make of small kernels. Each result is also held against the oracle.
 
-use lanesim_isa::analysis::Cfg;
+use lanesim_isa::analysis::{Cfg, reconvergence_points};
 use lanesim_isa::{AluOp, Flags, Kernel, Language, Mode, Op, Space, Verified, verify};
 use lanesim_lowering::{lower, lower_within};
 
@@ -102,7 +102,7 @@ fn shared_accesses_merge_where_they_are_neighbours_and_aligned() {
         ("s[2 * local_index] = n\ns[2 * local_index + 1] = lane", "S2"),
         ("s[2 * local_index] = n\nout[0] = s[40]\ns[2 * local_index + 1] = lane", "SLS"),
     ] {
-        let kernel = assembled(&format!("shared s: u32[64] = 0\n{body}"));
+        let kernel = assembled(&format!("shared s: u32[64]\n{body}"));
         assert_eq!(accesses(&kernel, Space::Shared), expected, "{body}");
     }
 }
@@ -133,14 +133,27 @@ fn the_registers_decide_how_many_loads_are_in_flight() {
 
 #[test]
 fn a_counted_loop_does_four_iterations_at_a_time_for_any_count() {
-    let tests = ["i < end", "i <= end", "end > i", "i != end", "i32(i) < i32(end) - 5"];
-    for (test, rolled) in tests.into_iter().flat_map(|test| [(test, false), (test, true)]) {
+    let tests = [
+        (1, "i < end"),
+        (3, "i <= end"),
+        (2, "end > i"),
+        (1, "i != end"),
+        (1, "i32(i) < i32(end) - 5"),
+        (-1, "i != end"),
+        (-3, "i32(i) >= i32(end)"),
+    ];
+    for ((step, test), rolled) in tests.into_iter().flat_map(|test| [(test, false), (test, true)]) {
         let body = format!(
-            "var i = lane % 3; var sum = 0\nlet end = i + 1 + local_index
-            loop {{ sum = sum * 3 + input[i]; i += 1\n if !({test}) {{ break }} }}\nout[local_index] = sum + i"
+            "var i = 100 + lane % 3; var sum = 0\nlet step = u32(i32({step})); let end = i + step * (1 + local_index)
+            loop {{ sum = sum * 3 + input[i]; i += step\n if !({test}) {{ break }} }}\nout[local_index] = sum + i"
         );
-        let kernel =
-            edited(&body, |kernel| kernel.blocks.items_mut().for_each(|block| block.stays_rolled = rolled));
+        // As PTX has it, with joins only at the post-dominators of branches.
+        let kernel = edited(&body, |kernel| {
+            let joins = reconvergence_points(kernel);
+            for (block, &join) in kernel.blocks.items_mut().zip(joins.items()) {
+                (block.stays_rolled, block.end.join) = (rolled, join.filter(|_| block.end.edges.len() > 1));
+            }
+        });
         let kernel = lower_checked_for(&kernel, &assembling(LANES)).kernel;
         let found = (Cfg::of(&kernel).cycles().len(), count(&kernel, |op| matches!(op, Op::Load(_))));
         assert_eq!(found, if rolled { (1, 1) } else { (2, 5) }, "{test}");
