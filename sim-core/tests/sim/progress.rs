@@ -1,6 +1,6 @@
 //! Workgroups that wait on each other.
 
-use lanesim_sim_core::Progress;
+use lanesim_sim_core::{End, Progress};
 
 use crate::harness::Job;
 
@@ -20,7 +20,7 @@ fn chain(tile: &str) -> Job {
 
 fn finishes(job: &Job, progress: Progress) -> bool {
     let ran = job.clone().with(|settings| settings.progress = progress).run();
-    ran.stuck_at().is_none() && ran.words(0).into_iter().eq(1..=40)
+    !matches!(ran.outcome.end, End::Hung(_)) && ran.words(0).into_iter().eq(1..=40)
 }
 
 #[test]
