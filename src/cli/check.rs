@@ -52,7 +52,7 @@ pub(super) struct Check {
     /// Also launch reversed, patches, partial, or all
     #[arg(long, value_name = "WAYS", help_heading = "Check")]
     unusual: Vec<String>,
-    /// Let a kind, a rule or a [FILE:]LINE pass
+    /// Let a kind, a rule, a LINE or a FILE:LINE pass
     #[arg(long, value_name = "WHAT", value_delimiter = ',', help_heading = "Check")]
     allow: Vec<String>,
     /// Let a buffer, or all, differ between widths
