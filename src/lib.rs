@@ -1,8 +1,15 @@
-//! lanesim runs a GPU kernel on a described machine and reports what it costs.
+//! lanesim runs a GPU kernel on a described machine, at any subgroup width from 1 to 128. It says what the
+//! kernel costs, and whether it is right.
 //!
-//! Load a [`Kernel`], pick a [`Target`], describe a [`Launch`], run it, and read the [`Report`].
-//! [`Launch::check`] finds the rules that it breaks instead.
-//! What is documented here is the only API that lanesim promises to keep.
+//! | To | Use |
+//! | --- | --- |
+//! | Load PTX, SPIR-V, WGSL, `.lane`, or a source file for an installed compiler | [`Kernel`] |
+//! | Pick a machine | [`Target`] |
+//! | Give the sizes and the arguments | [`Launch`], with a [`Size`], a [`Value`] or an [`Array`] |
+//! | Get cycles, [`Counters`] and buffers | [`Launch::run`], and its [`Report`] |
+//! | Find races, undefined values and hangs, at many widths | [`Launch::check`], and its [`CheckReport`] |
+//!
+//! Bad input is an [`Error`]. A fault in the kernel is not: it is a [`Finding`], and decides the [`Verdict`].
 //!
 //! ```
 //! use lanesim::{Array, Kernel, Launch, Target, Verdict};
@@ -25,7 +32,10 @@
 //! println!("{report}");
 //! # Ok::<(), lanesim::Error>(())
 //! ```
-#![warn(missing_docs)]
+//!
+//! What is documented here is the only API that lanesim promises to keep. The `lanesim-*` crates are
+//! internal. Later versions may word their messages otherwise, and estimate other cycles.
+#![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 mod check;
 #[doc(hidden)]
@@ -51,3 +61,8 @@ pub use kernel::Kernel;
 pub use launch::{Launch, Size, Value};
 pub use report::{Counters, Divergence, GlobalTraffic, LdsTraffic, Report, Verdict};
 pub use target::Target;
+
+/// Makes the manual's example a test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;

@@ -21,7 +21,8 @@ pub(crate) struct Options {
 
 /// These matter only to [`check`](Self::check).
 impl Launch {
-    /// Several widths, as `--lanes` takes them: `4,8,16`, `1..128` with both ends, or `all`.
+    /// Several widths, in place of [`lanes`](Self::lanes): `4,8,16`, `1..128` with both ends, or `all`
+    /// that the kernel's language and the target allow.
     pub fn widths(mut self, widths: &str) -> Self {
         self.checking.widths = Some(widths.to_owned());
         self

@@ -1,5 +1,6 @@
 //! What a check found, as values, as text and as JSON.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use clap::builder::styling::Style;
@@ -171,6 +172,11 @@ fn style_of(verdict: Verdict) -> (Style, &'static str) {
     }
 }
 
+fn worst(rows: &[Row]) -> Verdict {
+    let is_among = |verdict: &Verdict| rows.iter().any(|row| row.verdict() == *verdict);
+    [Verdict::Faulty, Verdict::Undecided].into_iter().find(is_among).unwrap_or(Verdict::Clean)
+}
+
 impl CheckReport {
     pub(super) fn new(
         language: Language,
@@ -191,8 +197,13 @@ impl CheckReport {
 
     /// The worst of its launches. Outputs that differ between them are a fault too.
     pub fn verdict(&self) -> Verdict {
-        let is_among = |verdict: &Verdict| self.rows.iter().any(|row| row.verdict() == *verdict);
-        [Verdict::Faulty, Verdict::Undecided].into_iter().find(is_among).unwrap_or(Verdict::Clean)
+        worst(&self.rows)
+    }
+
+    /// The same for each width that was checked.
+    pub fn verdicts(&self) -> BTreeMap<u32, Verdict> {
+        let widths = self.rows.chunk_by(|a, b| a.variant.lanes == b.variant.lanes);
+        widths.map(|rows| (rows[0].variant.lanes, worst(rows))).collect()
     }
 
     /// The rules that the kernel broke at any width, in the order of their lines, but for those allowed.
@@ -245,7 +256,7 @@ impl CheckReport {
             "findings": findings(false),
             "allowed": findings(true),
             "launches": Value::from_iter(self.rows.iter().map(Row::to_json)),
-        "trace": self.trace().map(Written::to_json),
+            "trace": self.trace().map(Written::to_json),
         }))
     }
 

@@ -27,11 +27,15 @@ pub(crate) struct Layout {
 }
 
 /// A Rust number that an [`Array`] can hold: an integer of 8 to 64 bits, `f32` or `f64`.
-pub trait Element: sealed::Element {}
+pub trait Element: Copy + sealed::Element {}
 
 mod sealed {
-    pub trait Element: bytemuck::Pod {
+    /// Not `bytemuck::Pod`, which a bound on `Element` would then promise too.
+    #[expect(unnameable_types, reason = "that is what seals it")]
+    pub trait Element: Sized {
         const NAME: &str;
+        fn as_bytes(elements: &[Self]) -> &[u8];
+        fn from_bytes(bytes: &[u8]) -> Vec<Self>;
     }
 }
 
@@ -40,6 +44,14 @@ macro_rules! elements {
         $(impl Element for $ty {}
         impl sealed::Element for $ty {
             const NAME: &str = stringify!($ty);
+
+            fn as_bytes(elements: &[Self]) -> &[u8] {
+                bytemuck::cast_slice(elements)
+            }
+
+            fn from_bytes(bytes: &[u8]) -> Vec<Self> {
+                bytemuck::pod_collect_to_vec(bytes)
+            }
         })*
     };
 }
@@ -52,7 +64,7 @@ impl Array {
     /// # Panics
     /// If they take 4 GiB or more.
     pub fn new<T: Element>(elements: &[T]) -> Self {
-        Self::from_bytes(T::NAME, bytemuck::cast_slice(elements)).unwrap_or_else(|error| panic!("{error}"))
+        Self::from_bytes(T::NAME, T::as_bytes(elements)).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Little-endian `bytes` as elements of the named type, which may be `f16`, `bf16` or `bool` too.
@@ -91,7 +103,7 @@ impl Array {
     /// A copy of the elements, if `T` is their type.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Error> {
         match self.layout.ty.to_string() {
-            name if name == T::NAME => Ok(bytemuck::pod_collect_to_vec(self.bytes())),
+            name if name == T::NAME => Ok(T::from_bytes(self.bytes())),
             name => Err(Error(Diagnostic::invalid(format!("the array holds {name}, not {}", T::NAME)))),
         }
     }

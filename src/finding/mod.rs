@@ -33,7 +33,7 @@ pub struct Finding {
     /// What happened, in one line.
     pub message: String,
     /// Where an undefined value arose, the other side of a race, or where other threads went.
-    pub related: Option<Related>,
+    pub related: Vec<Related>,
     /// How often it happened in one launch: once for each thread, or for each barrier or hung workgroup.
     pub count: u64,
     pub(crate) thread: Value,
@@ -46,7 +46,7 @@ pub struct Finding {
     pub(crate) replay: Option<Vec<String>>,
 }
 
-/// The second line of a [`Finding`].
+/// Another line that matters to a [`Finding`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Related {
@@ -117,7 +117,7 @@ impl Finding {
             line,
             label: &self.label,
         });
-        let other = self.related.as_ref().and_then(|Related { file, line, message }| {
+        let other = self.related.first().and_then(|Related { file, line, message }| {
             Some(Mark { kind: AnnotationKind::Context, file, line: (*line)?, label: message })
         });
         group = match (own, other, &self.quoted) {

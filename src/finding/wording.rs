@@ -76,7 +76,7 @@ impl Scene<'_> {
             file: self.sources.path(place.site).to_owned(),
             line: line_of(place.site),
             message,
-            related: raw.related().map(related),
+            related: Vec::from_iter(raw.related().map(related)),
             count: raw.count,
             thread: merged([thread_json(&place), json!({ "lanes": Vec::from_iter(lanes_of(raw.lanes)) })]),
             label: label.into(),

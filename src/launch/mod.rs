@@ -24,8 +24,9 @@ pub(crate) use value::Spelt;
 
 /// A kernel, with all that it needs to run.
 ///
-/// Each method is the flag of `lanesim run` with that name, and overrides what a launch file or an
-/// earlier call said. Mistakes are reported by [`run`](Self::run).
+/// Each method stands for a flag of `lanesim run` or `lanesim check`, and overrides what a launch file
+/// or an earlier call said. Mistakes are reported by [`run`](Self::run) or [`check`](Self::check). Both use
+/// the launch up, so clone it to make several.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Launch {
@@ -104,6 +105,15 @@ impl Launch {
     }
 
     /// Starts from a RON launch file, a kernel file, or the name of a built-in kernel.
+    ///
+    /// ```
+    /// use lanesim::Launch;
+    ///
+    /// let launch = Launch::open("transpose")?.define("WIDTH", 64).define("HEIGHT", 64);
+    /// assert!(launch.clone().run()?.counters().lds.load_conflicts > 0);
+    /// assert_eq!(launch.define("PAD", 1).run()?.counters().lds.load_conflicts, 0);
+    /// # Ok::<(), lanesim::Error>(())
+    /// ```
     pub fn open(input: impl AsRef<Path>) -> Result<Self, Error> {
         Self::find(input.as_ref()).map_err(Error)
     }

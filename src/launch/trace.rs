@@ -260,7 +260,7 @@ fn stored(raw: &sim::Finding, scene: &Scene) -> traces::Finding {
     };
     let finding = scene.finding(raw);
     let related =
-        finding.related.map(|related| related.message).into_iter().zip(places(raw).skip(1).map(place));
+        finding.related.into_iter().map(|related| related.message).zip(places(raw).skip(1).map(place));
     traces::Finding {
         kind: finding.kind.to_owned(),
         rule: finding.rule.to_owned(),

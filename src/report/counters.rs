@@ -1,11 +1,13 @@
 //! The counters, grouped and named as the JSON report has them.
+//!
+//! They are public, so they derive nothing that a new field could not keep, and nothing of serde's.
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::share;
 
 /// What a launch executed and moved. Timing does not change these, unless the kernel spins.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Counters {
     /// Instructions, each counted once for a whole subgroup.
@@ -21,7 +23,7 @@ pub struct Counters {
 }
 
 /// How well the lanes of each subgroup kept together.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Divergence {
     /// The share of lanes that were active, from 0 to 1.
@@ -33,7 +35,7 @@ pub struct Divergence {
 }
 
 /// A pass is one trip through the banks. A conflict is a pass beyond the fewest possible.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the type's own line defines the fields")]
 pub struct LdsTraffic {
@@ -46,7 +48,7 @@ pub struct LdsTraffic {
 }
 
 /// The sectors that accesses touched, and the bytes that their lanes asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the type's own line defines the fields")]
 pub struct GlobalTraffic {
@@ -81,6 +83,33 @@ impl Counters {
                 bytes_stored: raw.global_bytes_stored,
             },
         }
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        let Self { warp_instructions, thread_instructions, divergence, lds, global } = self;
+        json!({
+            "warp_instructions": warp_instructions,
+            "thread_instructions": thread_instructions,
+            "divergence": {
+                "simt_efficiency": divergence.simt_efficiency,
+                "branches": divergence.branches,
+                "divergent_branches": divergence.divergent_branches,
+            },
+            "lds": {
+                "load_passes": lds.load_passes,
+                "store_passes": lds.store_passes,
+                "load_conflicts": lds.load_conflicts,
+                "store_conflicts": lds.store_conflicts,
+                "bytes_loaded": lds.bytes_loaded,
+                "bytes_stored": lds.bytes_stored,
+            },
+            "global": {
+                "load_sectors": global.load_sectors,
+                "store_sectors": global.store_sectors,
+                "bytes_loaded": global.bytes_loaded,
+                "bytes_stored": global.bytes_stored,
+            },
+        })
     }
 }
 

@@ -45,7 +45,7 @@ impl Report {
     }
 
     fn scattered_access(&self, Line { site, counters, .. }: &Line) -> Option<String> {
-        let (global, total) = (counters.global, self.counters().global);
+        let (global, total) = (&counters.global, self.counters().global);
         let used = global.used(self.machine.memory.sector_bytes);
         // A lone lane cannot fill a sector, however it is addressed.
         let many_lanes = counters.divergence.simt_efficiency * f64::from(self.machine.lanes) >= 8.0;
@@ -70,7 +70,7 @@ impl Report {
     }
 
     fn idle_lanes(&self, Line { site, counters, .. }: &Line) -> Option<String> {
-        let (own, total) = (counters.divergence, self.counters().divergence);
+        let (own, total) = (&counters.divergence, self.counters().divergence);
         (total.simt_efficiency < 0.7 && own.simt_efficiency < 0.7 && own.divergent_branches > 0).then(|| {
             let (line, active) = (self.sources.label(*site), percent(own.simt_efficiency));
             format!(

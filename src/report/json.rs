@@ -29,7 +29,7 @@ impl Report {
             "block": self.shape.block,
             "verdict": self.verdict().name(),
             "end": self.scene().end_json(&self.outcome.end),
-        "trace": self.trace.as_ref().map(|trace| trace.to_json()),
+            "trace": self.trace.as_ref().map(|trace| trace.to_json()),
         });
         let line = |(&site, counters)| merged([self.site_json(site), self.counters_json(counters)]);
         let details = json!({
@@ -70,7 +70,7 @@ impl Report {
         let names =
             Activity::VARIANTS.iter().map(|activity| activity.to_string().to_lowercase().replace('-', "_"));
         let cycles = self.outcome.timing.as_ref().map(|_| Value::from_iter(names.zip(counters.warp_cycles)));
-        merged([json!(Counters::new(counters, self.machine.lanes)), json!({ "warp_cycles": cycles })])
+        merged([Counters::new(counters, self.machine.lanes).to_json(), json!({ "warp_cycles": cycles })])
     }
 
     pub(super) fn site_json(&self, site: lanesim_isa::Site) -> Value {

@@ -76,7 +76,7 @@ fn check(case: &Case, launch: Launch) -> Result<(), Failed> {
     let report = launch.check()?;
     let outputs = judge(case, |slot| report.buffer(slot));
     let is_labelled = |finding: &Finding| {
-        let lines = [finding.line, finding.related.as_ref().and_then(|related| related.line)];
+        let lines = [finding.line, finding.related.first().and_then(|related| related.line)];
         Some(finding.kind) == case.finding.as_deref() && lines.contains(&case.line)
     };
     let as_labelled = match case.verdict.as_deref() {
