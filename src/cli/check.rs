@@ -1,6 +1,5 @@
 //! `lanesim check`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::builder::ArgPredicate;
@@ -8,19 +7,19 @@ use clap::{Args, value_parser};
 
 use super::flags::{KernelFlags, LaunchFlags};
 use super::trace::{self, TraceFlags};
-use super::{Status, progress};
+use super::{Status, output, progress};
 use crate::error::Result;
 use crate::finding::rules;
 use crate::text::{BOLD, labelled, shell_word};
-use crate::{Launch, Verdict, files};
+use crate::{CheckReport, Launch, Verdict};
 
 pub(super) const EXAMPLES: &str = "\
 Arguments are given as for `lanesim run`.
 
 Examples:
-  lanesim check reduce --lanes 1..128
-  lanesim check scan.comp --lanes all --unusual all --grid 8 \\
-      --arg 'src=u32[1024]:random' --arg 'dst=u32[1024]'
+  lanesim check reduce -D COUNT=1000 --lanes 1..128
+  lanesim check sum.wgsl --lanes all --unusual all --grid 8 \\
+      --arg 'input=u32[1024]:random' --arg 'total=u32[1]'
   lanesim check --explain VK-SHUFFLE-RANGE";
 
 /// The flags that a replay leaves out. All but the first take a value.
@@ -40,7 +39,7 @@ const NOT_REPLAYED: [&str; 9] = [
 #[command(
     override_usage = "lanesim check [OPTIONS] <INPUT>\n       lanesim check --explain <RULE>",
     mut_arg("input", |input| input.required(false).required_unless_present("explain").default_value_if("explain", ArgPredicate::IsPresent, "-")),
-    mut_arg("lanes", |lanes| lanes.value_parser(value_parser!(String)).value_name("WIDTHS").help("Such as 32, or 4,8,16, or 1..128, or all")),
+    mut_arg("lanes", |lanes| lanes.value_parser(value_parser!(String)).value_name("LIST").help("Widths, as in 32 or 4,8,16 or 1..128 or all")),
 )]
 pub(super) struct Check {
     #[command(flatten)]
@@ -64,7 +63,7 @@ pub(super) struct Check {
     /// Print a rule, the rules of a kind, or all
     #[arg(long, value_name = "RULE", exclusive = true, help_heading = "Check")]
     explain: Option<String>,
-    /// Also write the findings as SARIF
+    /// Write the findings as SARIF; - prints them
     #[arg(long, value_name = "FILE", help_heading = "Report")]
     sarif: Option<PathBuf>,
     /// Print the report as JSON
@@ -82,24 +81,25 @@ impl Check {
         launch = self.allow.iter().fold(launch, |launch, what| launch.allow(what));
         launch = self.may_differ.iter().fold(launch, Launch::may_differ);
         launch = self.tolerance.into_iter().fold(launch, Launch::tolerance);
-        self.sarif.iter().try_for_each(|path| files::check_writable(path))?;
+        output::check(&self.sarif, self.json)?;
 
         let mut report = progress::watching(|watch| launch.check_watched(watch))?;
         report.set_command(&command());
-        if let Some(path) = &self.sarif {
-            files::write(path, |file| file.write_all(report.to_sarif().as_bytes()))?;
-        }
-        let text = match report.verdict() {
-            _ if self.json => report.to_json(),
-            _ if report.trace().is_some() => report.render() + &trace::footer(report.trace()),
-            Verdict::Clean if report.has_one_width_of_many() => {
-                report.render()
-                    + &labelled("next:", BOLD, 12, "--lanes all tries every width that the language allows")
-            }
-            _ => report.render(),
-        };
+        let printed = output::write(self.sarif.iter().map(|path| (path, report.to_sarif())))?;
+        let text = printed.unwrap_or_else(|| if self.json { report.to_json() } else { text(&report) });
         Ok((text, report.verdict().into()))
     }
+}
+
+fn text(report: &CheckReport) -> String {
+    let footer = match report.trace() {
+        Some(written) => trace::footer(written),
+        None if report.verdict() == Verdict::Clean && report.has_one_width_of_many() => {
+            labelled("next:", BOLD, 12, "--lanes all tries every width that the language allows")
+        }
+        None => String::new(),
+    };
+    report.render() + &footer
 }
 
 /// The command that is running, without [`NOT_REPLAYED`], and with each flag and its value as one word.

@@ -1,14 +1,15 @@
 //! `lanesim compare`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use lanesim_isa::Diagnostic;
 use serde_json::Value;
 
 use super::flags::{CompilerFlags, LaunchFlags, Pair, definition, pair};
-use super::{Status, progress};
+use super::{Status, output, progress};
+use crate::Launch;
 use crate::compare::slurm::{Array, Shards};
 use crate::compare::{self, Baseline, Comparison, DEFAULT_MARGIN, Leeway, Plan, Request, Session, Shard};
 use crate::error::Result;
@@ -16,23 +17,20 @@ use crate::kernel::built_in;
 use crate::launch::Spelt;
 use crate::launch::sweep::{Axis, Sweep};
 use crate::text::{BOLD, PLAIN, counted, grouped, labelled, printable};
-use crate::{Launch, files};
 
 pub(super) const EXAMPLES: &str = "\
 A LIST is as in 8,16,32 or 1..4. Arguments are given as for `lanesim run`.
+A report's FILE of - is printed in place of the table.
 
 Examples:
   lanesim compare reduce
-  lanesim compare reduce --target generic --lanes 8,16,32,64 --svg widths.svg
-  lanesim compare a.ron b.ron -D BLOCK=64,128,256 --when 'BLOCK >= 4 * lanes'
-  lanesim compare reduce --lanes all --results all.jsonl --slurm 16 -- -t 30";
-
-/// The path that stands for standard output.
-const STDOUT: &str = "-";
+  lanesim compare sum.ron --target generic --lanes 8,16,32,64 --svg widths.svg
+  lanesim compare sum.ron -D BLOCK=64,128,256 --when 'BLOCK >= 4 * lanes'
+  lanesim compare sum.ron --lanes all --results all.jsonl --slurm 4 -- -t 30";
 
 #[derive(Args)]
 #[command(
-    mut_arg("progress", |progress| progress.value_name("LIST").help_heading("Axes")),
+    mut_arg("progress", |progress| progress.value_name("LIST").help("Models: fair, lobe, obe, unfair, or all").help_heading("Axes")),
     mut_arg("out", |out| out.hide(true)),
 )]
 pub(super) struct Compare {
@@ -62,7 +60,7 @@ struct AxisFlags {
     /// Widths, or all. Each target takes those it has
     #[arg(long, value_name = "LIST")]
     lanes: Vec<String>,
-    /// Of native, pad and split:N
+    /// Policies: native, pad or split:N
     #[arg(long, value_name = "LIST")]
     subgroup: Vec<String>,
     /// Kernels of each file
@@ -94,7 +92,7 @@ struct JudgingFlags {
     /// Let a buffer, or all, differ between variants
     #[arg(long, value_name = "SLOT", value_delimiter = ',')]
     may_differ: Vec<String>,
-    /// How far floats may [default: 1e-4 for f32]
+    /// How far floats may differ [default: 1e-4 for f32]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     tolerance: Option<f64>,
     /// Fail if a row is worse than in these results
@@ -106,9 +104,9 @@ struct JudgingFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Output (a FILE of - is printed in place of the table)")]
+#[command(next_help_heading = "Report")]
 struct OutputFlags {
-    /// Print JSON
+    /// Print the table as JSON
     #[arg(long)]
     json: bool,
     /// Write every figure of every row
@@ -157,7 +155,7 @@ impl Compare {
         if let (Some(array), Some(task)) = (&array, task) {
             return array.run_task(&self.plan()?, *task, threads).map(|()| (String::new(), Status::Clean));
         }
-        self.output.check(results)?;
+        self.output.check(&self.storage.results)?;
         let baseline =
             self.judging.baseline.as_ref().map(|path| Baseline::read(path, self.judging.threshold));
         let baseline = baseline.transpose()?;
@@ -254,38 +252,19 @@ impl AxisFlags {
 
 impl OutputFlags {
     /// Finds before the sweep what would fail after it.
-    fn check(&self, results: Option<&Path>) -> Result<()> {
-        let paths = [&self.csv, &self.markdown, &self.svg].into_iter().flatten().map(PathBuf::as_path);
-        let mut taken = Vec::from_iter(results.into_iter().chain(self.json.then_some(Path::new(STDOUT))));
-        for path in paths {
-            if taken.contains(&path) {
-                return Err(files::refusal("write", path, "two outputs would go there"));
-            } else if path != STDOUT {
-                files::check_writable(path)?;
-            }
-            taken.push(path);
-        }
-        Ok(())
+    fn check(&self, results: &Option<PathBuf>) -> Result<()> {
+        output::check([results, &self.csv, &self.markdown, &self.svg].into_iter().flatten(), self.json)
     }
 
     /// Writes the files, and gives the text of one that is to be printed.
     fn write(&self, comparison: &Comparison) -> Result<Option<String>> {
+        let plot = |path| comparison.svg(self.along.as_deref()).map(|svg| (path, svg));
         let outputs = [
             self.csv.as_ref().map(|path| (path, comparison.csv())),
             self.markdown.as_ref().map(|path| (path, comparison.markdown())),
-            self.svg
-                .as_ref()
-                .map(|path| comparison.svg(self.along.as_deref()).map(|svg| (path, svg)))
-                .transpose()?,
+            self.svg.as_ref().map(plot).transpose()?,
         ];
-        let mut printed = None;
-        for (path, text) in outputs.into_iter().flatten() {
-            match path == STDOUT {
-                true => printed = Some(text),
-                false => files::write(path, |file| file.write_all(text.as_bytes()))?,
-            }
-        }
-        Ok(printed)
+        output::write(outputs.into_iter().flatten())
     }
 }
 

@@ -22,21 +22,23 @@ use crate::text::{
 };
 use crate::{Launch, files};
 
-pub(super) const EXAMPLES: &str =
-    "Examples:\n  lanesim inspect kernels.ptx\n  lanesim inspect reduce --lowered --lanes 8";
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  lanesim inspect scale.ptx
+  lanesim inspect reduce --lowered --target vega64";
 
 #[derive(Args)]
 pub(super) struct Inspect {
     #[command(flatten)]
     kernel: KernelFlags,
     /// Print the kernel as it was imported
-    #[arg(long, group = "view", help_heading = "Output")]
+    #[arg(long, group = "view", help_heading = "Report")]
     ir: bool,
     /// Print the kernel as it runs on the target
-    #[arg(long, group = "view", help_heading = "Output")]
+    #[arg(long, group = "view", help_heading = "Report")]
     lowered: bool,
-    /// Print the listing as JSON
-    #[arg(long, group = "view", help_heading = "Output")]
+    /// Print the list as JSON
+    #[arg(long, group = "view", help_heading = "Report")]
     json: bool,
 }
 

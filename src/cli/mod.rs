@@ -1,12 +1,15 @@
 //! The command line. It is public only so that `main` can call it.
 
-mod catalog;
 mod check;
 mod compare;
+mod completions;
 mod conform;
 mod flags;
 mod inspect;
+mod kernels;
 mod lowered;
+mod man;
+mod output;
 mod progress;
 mod run;
 mod targets;
@@ -17,15 +20,32 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use lanesim_isa::{Diagnostic, DiagnosticKind};
 
 use crate::Verdict;
 use crate::error::{Result, harmless};
 
-/// Runs a GPU kernel on a described machine and reports what it costs
+const OVERVIEW: &str = "\
+A kernel is PTX, SPIR-V, WGSL or .lane, or else GLSL, OpenCL C or CUDA for a
+compiler that you have installed. lanesim COMMAND --help lists the flags.
+
+The exit status is 0 if all is well, 1 for a finding or a wrong output, 2 for
+bad input, and 3 for no verdict: something is unsupported, or did not finish.
+
+Examples:
+  lanesim run reduce
+  lanesim compare reduce";
+
+const HEADER_EXAMPLES: &str = "\
+A kernel that lanesim compiles needs only #include <lanesim/cross_lane.h>.
+
+Example, to compile for an AMD GPU:
+  mkdir -p lanesim && lanesim header > lanesim/cross_lane.h";
+
+/// Says what a GPU kernel costs, and whether it is right at every subgroup width
 #[derive(Parser)]
-#[command(version, after_help = "Start with:\n  lanesim run reduce")]
+#[command(version, after_help = OVERVIEW)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -51,24 +71,21 @@ enum Command {
     /// List a file's kernels and what each takes, or print their code
     #[command(after_help = inspect::EXAMPLES)]
     Inspect(Box<inspect::Inspect>),
-    /// List the built-in kernels, or print one
-    #[command(
-        after_help = "Examples:\n  lanesim kernels reduce/shuffle > shuffle.lane\n  lanesim kernels reduce/shuffle.ron > shuffle.ron"
-    )]
-    Kernels {
-        /// A kernel's name, or NAME.ron for its launch file
-        name: Option<String>,
-    },
-    /// Print the OpenCL C header of shuffles, reductions and DPP moves
-    #[command(after_help = "\
-A kernel that lanesim compiles needs only #include <lanesim/cross_lane.h>.
-
-Example, to compile for an AMD GPU:
-  mkdir -p lanesim && lanesim header > lanesim/cross_lane.h")]
-    Header,
     /// List the built-in targets, or print one
     #[command(after_help = targets::EXAMPLES)]
     Targets(targets::Targets),
+    /// List the built-in kernels, or print one
+    #[command(after_help = kernels::EXAMPLES)]
+    Kernels(kernels::Kernels),
+    /// Print the OpenCL C header of shuffles, reductions and DPP moves
+    #[command(after_help = HEADER_EXAMPLES)]
+    Header,
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = completions::EXAMPLES)]
+    Completions(completions::Completions),
+    /// Print the man page
+    #[command(after_help = man::EXAMPLES)]
+    Man,
 }
 
 #[derive(Clone, Copy)]
@@ -99,9 +116,11 @@ impl Command {
             Command::Conform(conform) => return conform.execute(),
             Command::View(view) => view.execute(),
             Command::Inspect(inspect) => inspect.execute(),
-            Command::Kernels { name } => catalog::kernels(name.as_deref()),
-            Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),
             Command::Targets(targets) => targets.execute(),
+            Command::Kernels(kernels) => kernels.execute(),
+            Command::Header => Ok(lanesim_frontend::CROSS_LANE_HEADER.to_owned()),
+            Command::Completions(completions) => Ok(completions.execute(Cli::command())),
+            Command::Man => Ok(man::page(Cli::command())),
         };
         Ok((text?, Status::Clean))
     }

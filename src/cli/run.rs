@@ -5,10 +5,10 @@ use clap::Args;
 use super::flags::{KernelFlags, LaunchFlags};
 use super::trace::{self, TraceFlags};
 use super::{Status, progress};
-
 use crate::error::Result;
 use crate::report::Detail;
 use crate::text::{BOLD, labelled};
+use crate::{Report, Verdict};
 
 pub(super) const EXAMPLES: &str = "\
 SLOT is a position, a name, SET.BINDING, push, or a field such as push.rows.
@@ -44,27 +44,20 @@ impl Run {
         let launch = self.launch.apply(self.kernel.launch()?).trace(self.tracing.request())?;
         let launch = if self.no_timing { launch.timing(false) } else { launch };
         let report = progress::watching(|watch| launch.run_watched(watch))?;
-        let status = report.verdict().into();
-        let text = match status {
-            _ if self.json => report.to_json(),
-            _ if report.trace.is_some() => {
-                report.render(if self.lines { Detail::Full } else { Detail::Screen })
-                    + &trace::footer(report.trace.as_ref())
-            }
-            _ if self.lines => report.render(Detail::Full),
-            Status::Clean => {
-                let text = report.render(Detail::Screen);
+        let text = if self.json { report.to_json() } else { self.text(&report) };
+        Ok((text, report.verdict().into()))
+    }
+
+    fn text(&self, report: &Report) -> String {
+        let footer = match &report.trace {
+            Some(written) => trace::footer(written),
+            None if !self.lines && report.verdict() == Verdict::Clean => {
                 let gap = if report.hint().is_some() { "" } else { "\n" };
-                text + gap
-                    + &labelled(
-                        "next:",
-                        BOLD,
-                        6,
-                        "--lines shows every line; lanesim inspect --lowered shows the code",
-                    )
+                let advice = "--lines shows every line; lanesim inspect --lowered shows the code";
+                gap.to_owned() + &labelled("next:", BOLD, 6, advice)
             }
-            _ => report.render(Detail::Screen),
+            None => String::new(),
         };
-        Ok((text, status))
+        report.render(if self.lines { Detail::Full } else { Detail::Screen }) + &footer
     }
 }

@@ -10,8 +10,10 @@ use crate::Target;
 use crate::error::Result;
 use crate::text::{BOLD, fill, labelled, printable, styled, table};
 
-pub(super) const EXAMPLES: &str =
-    "Examples:\n  lanesim targets generic > mine.ron\n  lanesim targets rx7900xtx --resolved --lanes 64";
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  lanesim targets generic > mine.ron
+  lanesim targets rx7900xtx --resolved --lanes 64";
 
 /// The provenances that the list counts, by their initials.
 const COUNTED: [Provenance; 4] =

@@ -14,13 +14,13 @@ pub(super) struct TraceFlags {
     /// Record a trace, for lanesim view
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// Such as 7,20..23 or all [default: 0..3]
+    /// Workgroups: 7,20..23 or all [default: 0..3]
     #[arg(long, value_name = "IDS", value_parser = range, value_delimiter = ',', requires = "trace")]
     trace_workgroups: Option<Vec<Range<u64>>>,
-    /// Such as 5000..9000, or 5000..
+    /// Cycles: 5000..9000 or 5000..
     #[arg(long, value_name = "A..B", value_parser = range, requires = "trace")]
     trace_cycles: Option<Range<u64>>,
-    /// Of a launch that has several [default: 1]
+    /// The dispatch, of several [default: 1]
     #[arg(long, value_name = "N", requires = "trace")]
     trace_dispatch: Option<NonZeroUsize>,
 }
@@ -38,8 +38,8 @@ impl TraceFlags {
 }
 
 /// What a report ends with.
-pub(super) fn footer(trace: Option<&Written>) -> String {
-    trace.map(|trace| format!("\n{}", trace.render())).unwrap_or_default()
+pub(super) fn footer(trace: &Written) -> String {
+    format!("\n{}", trace.render())
 }
 
 /// As for widths, both ends count.

@@ -23,7 +23,8 @@ Arguments are given as for `lanesim run`. In the viewer, ? lists the keys.
 
 Examples:
   lanesim view reduce --target vega64
-  lanesim run transpose --trace slow.trace && lanesim view slow.trace
+  lanesim run transpose --trace slow.trace
+  lanesim view slow.trace
   lanesim view slow.trace --perfetto slow.pftrace";
 
 /// The flags that make sense for a trace that has been recorded already.
@@ -50,10 +51,10 @@ pub(super) struct View {
     /// Run it under the checker, as check does
     #[arg(long, help_heading = "View")]
     check: bool,
-    /// Export it for ui.perfetto.dev, and do not open it
+    /// Export it for ui.perfetto.dev instead
     #[arg(long, value_name = "FILE", help_heading = "View")]
     perfetto: Option<PathBuf>,
-    /// Print its totals or its target, and do not open it
+    /// Print its totals or target, and do not open it
     #[arg(long, value_name = "WHAT", hide_possible_values = true, help_heading = "View")]
     print: Option<Part>,
 }
@@ -75,15 +76,7 @@ impl View {
             return Err(Diagnostic::invalid("the viewer needs a terminal")
                 .help("without one, use --print totals or --perfetto FILE"));
         }
-        if let Some(path) = self
-            .perfetto
-            .as_ref()
-            .filter(|&path| Trace::is_one(path) || self.tracing.trace.as_ref() == Some(path))
-        {
-            return Err(files::refusal("write", path, "the export would replace a trace")
-                .help("end its name in .pftrace"));
-        }
-        self.perfetto.iter().try_for_each(|path| files::check_writable(path))?;
+        self.perfetto.iter().try_for_each(|path| self.check_export(path))?;
         let trace = recorded.map_or_else(|| self.record(), Ok)?;
 
         let mut text = match self.print {
@@ -93,19 +86,23 @@ impl View {
         };
         if let Some(path) = &self.perfetto {
             files::write(path, |file| trace.export_perfetto(BufWriter::new(file)).map_err(io::Error::other))?;
-            text.extend(
-                trace
-                    .notes()
-                    .iter()
-                    .filter(|_| self.print.is_none())
-                    .map(|note| labelled("note:", BOLD, 6, note)),
-            );
+            if self.print.is_none() {
+                text.extend(trace.notes().iter().map(|note| labelled("note:", BOLD, 6, note)));
+            }
             text += &labelled("next:", BOLD, 6, &format!("open {} at ui.perfetto.dev", path.display()));
         }
         if is_interactive {
             show(trace, input)?;
         }
         Ok(text)
+    }
+
+    fn check_export(&self, path: &Path) -> Result<()> {
+        if Trace::is_one(path) || self.tracing.trace.as_deref() == Some(path) {
+            let refusal = files::refusal("write", path, "the export would replace a trace");
+            return Err(refusal.help("end its name in .pftrace"));
+        }
+        files::check_writable(path)
     }
 
     fn record(&self) -> Result<Trace> {
@@ -132,27 +129,30 @@ impl View {
 
 fn open(path: &Path) -> Result<Trace> {
     let trace = Trace::read(files::open(path)?).map_err(|error| unreadable(path, error))?;
-    let (all, command) =
-        (super::Cli::command().get_matches(), View::augment_args(clap::Command::new("view")));
-    let given = all.subcommand_matches("view").unwrap_or(&all);
-    let mut flags = command.get_arguments().filter(|flag| !FOR_TRACES.contains(&flag.get_id().as_str()));
-    match flags.find(|flag| given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)) {
+    match launch_flag() {
         Some(flag) => {
-            let name = flag
-                .get_long()
-                .map_or_else(|| format!("-{}", flag.get_short().unwrap_or('?')), |long| format!("--{long}"));
-            Err(Diagnostic::invalid(format!("{name} cannot change a trace that has been recorded"))
+            Err(Diagnostic::invalid(format!("{flag} cannot change a trace that has been recorded"))
                 .help("leave it out, or view the kernel itself"))
         }
         None => Ok(trace),
     }
 }
 
+/// The first flag on the command line that is not one of [`FOR_TRACES`].
+fn launch_flag() -> Option<String> {
+    let (all, command) =
+        (super::Cli::command().get_matches(), View::augment_args(clap::Command::new("view")));
+    let given = all.subcommand_matches("view")?;
+    let is_given = |id| !FOR_TRACES.contains(&id) && given.value_source(id) == Some(ValueSource::CommandLine);
+    let flag = command.get_arguments().find(|flag| is_given(flag.get_id().as_str()))?;
+    flag.get_long().map(|long| format!("--{long}")).or(flag.get_short().map(|short| format!("-{short}")))
+}
+
 fn unreadable(path: &Path, error: traces::Error) -> Diagnostic {
     let refusal = files::refusal("read", path, &error.to_string());
     match error {
         traces::Error::Io(error) => files::failure("read", path, &error),
-        traces::Error::Version(_) => refusal.help("record it again, or use the lanesim that wrote it"),
+        traces::Error::Version(_) => refusal.help("upgrade lanesim, or record it again"),
         traces::Error::NotATrace | traces::Error::Damaged => {
             refusal.help("record it again with lanesim run --trace")
         }

@@ -1,15 +1,30 @@
 //! `lanesim kernels`.
 
+use clap::Args;
+
 use crate::error::Result;
 use crate::kernel::built_in::{self, Family};
 use crate::text::table;
 
-pub(super) fn kernels(name: Option<&str>) -> Result<String> {
-    let Some(name) = name else { return library() };
-    Ok(match name.strip_suffix(".ron") {
-        Some(name) => built_in::find(name)?.launch.to_owned(),
-        None => built_in::find(name.trim_end_matches(".lane"))?.source.to_owned(),
-    })
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  lanesim kernels reduce/shuffle > shuffle.lane
+  lanesim kernels reduce/shuffle.ron > shuffle.ron";
+
+#[derive(Args)]
+pub(super) struct Kernels {
+    /// A kernel's name, or NAME.ron for its launch file
+    name: Option<String>,
+}
+
+impl Kernels {
+    pub fn execute(&self) -> Result<String> {
+        let Some(name) = &self.name else { return library() };
+        Ok(match name.strip_suffix(".ron") {
+            Some(name) => built_in::find(name)?.launch.to_owned(),
+            None => built_in::find(name.trim_end_matches(".lane"))?.source.to_owned(),
+        })
+    }
 }
 
 fn library() -> Result<String> {
