@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// A temporary copy of `tests/cli/files`.
+/// A temporary copy of `tests/cli/files` and `tests/frozen`.
 pub struct Folder(TempDir);
 
 pub struct Run {
@@ -19,11 +19,17 @@ pub struct Run {
 impl Folder {
     pub fn new() -> Self {
         let folder = Self(TempDir::new().unwrap());
-        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/files")).unwrap() {
-            let entry = entry.unwrap();
-            fs::copy(entry.path(), folder.path(entry.file_name())).unwrap();
-        }
+        folder.add("tests/cli/files").add("tests/frozen");
         folder
+    }
+
+    /// Copies in the files of a folder of the repository.
+    pub fn add(&self, source: &str) -> &Self {
+        for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(source)).unwrap() {
+            let entry = entry.unwrap();
+            fs::copy(entry.path(), self.path(entry.file_name())).unwrap();
+        }
+        self
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {

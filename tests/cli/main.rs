@@ -18,6 +18,7 @@ mod manual;
 mod opencl_header;
 mod pages;
 mod pointers;
+mod promises;
 mod reports;
 mod rules;
 mod settings;

@@ -212,14 +212,3 @@ fn a_mistake_names_its_line() {
     let said = complaint(r#"lane_native("shfl bfly", x, 1); asm("")"#);
     assert!(said.contains("a file without inline PTX") && said.contains(" lanesim/cross_lane.h:"), "{said}");
 }
-
-#[test]
-fn the_example_in_the_manual_runs() {
-    if has_programs(TOOLS) {
-        let page = include_str!("../../docs/opencl-header.md");
-        let folder = Folder::new();
-        folder.write("rows.cl", crate::manual::example(page, "c"));
-        let command = crate::manual::example(page, "sh").lines().next().unwrap().replace('\'', "");
-        folder.json(0, command.strip_prefix("lanesim ").unwrap());
-    }
-}

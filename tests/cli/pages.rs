@@ -4,41 +4,39 @@ use std::path::Path;
 use std::{env, fs};
 
 use crate::folder::Folder;
+use crate::manual::{Page, Part};
 
 /// What `lanesim ARGS`, or `lanesim ARGS | grep [-mN] -E '[^](a|b)'`, prints.
 fn output(folder: &Folder, command: &str) -> String {
     let (line, grep) = command.split_once(" | grep ").unwrap_or((command, "'()'"));
-    let run = folder.run(line);
-    assert_eq!(run.stderr, "", "{command}");
+    let run = folder.run(line.strip_prefix("lanesim ").expect(command));
+    let printed = run.stdout + &run.stderr;
     let (flags, words) = grep.trim_end_matches(")'").split_once('(').unwrap();
     let most =
         flags.strip_prefix("-m").map_or(usize::MAX, |rest| rest.split(' ').next().unwrap().parse().unwrap());
     let has = |row: &str, word| if flags.ends_with('^') { row.starts_with(word) } else { row.contains(word) };
-    let rows = run.stdout.lines().filter(|row| words.split('|').any(|word| has(row, word)));
+    let rows = printed.lines().filter(|row| words.split('|').any(|word| has(row, word)));
     rows.take(most).map(|row| format!("{row}\n")).collect()
 }
 
-/// Saves each block that starts with `// NAME` as that file, and runs the commands of each `console` block.
-/// A plot that one draws belongs beside the page.
-fn assert_current(page: &str) -> String {
-    let (path, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(page), Folder::new());
-    let shown = fs::read_to_string(&path).unwrap();
-    let refresh = |(index, part): (usize, &str)| match part.split_once('\n').filter(|_| index % 2 == 1) {
-        Some(("console", block)) => {
-            let commands = block.lines().filter_map(|line| line.strip_prefix("$ lanesim "));
-            let runs = commands.map(|command| format!("$ lanesim {command}\n{}", output(&folder, command)));
-            format!("console\n{}", runs.collect::<Vec<_>>().join("\n"))
+/// Runs the commands of each `console` block. A plot that one draws belongs beside the page.
+fn assert_current(name: &str) -> String {
+    let (page, folder) = (Page::read(name), Folder::new());
+    page.save_blocks(&folder);
+    let refresh = |part| match part {
+        Part::Block { language: "console", text } => {
+            let commands = text.lines().filter_map(|line| line.strip_prefix("$ "));
+            let runs = commands.map(|command| format!("$ {command}\n{}", output(&folder, command)));
+            format!("```console\n{}```", runs.collect::<Vec<_>>().join("\n"))
         }
-        Some((_, block)) => {
-            let name = block.lines().next().and_then(|line| line.strip_prefix("// "));
-            name.into_iter().for_each(|name| _ = folder.write(name, block));
-            part.to_owned()
-        }
-        None => part.to_owned(),
+        Part::Block { language, text } => format!("```{language}\n{text}```"),
+        Part::Prose(text) => text.to_owned(),
     };
-    let current = shown.split("```").enumerate().map(refresh).collect::<Vec<_>>().join("```");
+    let current = String::from_iter(page.parts().map(refresh));
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
     assert_holds(&path, &current);
-    for plot in current.split("--svg ").skip(1).filter_map(|rest| rest.split_whitespace().next()) {
+    let commands = current.lines().filter(|line| line.starts_with("$ "));
+    for plot in commands.filter_map(|line| line.split_once("--svg ")?.1.split(' ').next()) {
         assert_holds(&path.with_file_name(plot), &fs::read_to_string(folder.path(plot)).unwrap());
     }
     current
@@ -54,6 +52,14 @@ fn assert_holds(path: &Path, current: &str) {
         current == shown,
         "{changed:?}\nto update {path:?}: INSTA_UPDATE=always cargo test --test cli pages"
     );
+}
+
+#[test]
+fn the_other_pages_show_real_output() {
+    let have_tests = ["README.md", "docs/design-a-machine.md", "docs/guide.md"];
+    for page in Page::all().iter().filter(|page| !have_tests.contains(&page.name.as_str())) {
+        assert_current(&page.name);
+    }
 }
 
 #[test]

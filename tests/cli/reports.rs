@@ -4,24 +4,6 @@ use serde_json::Value;
 
 use crate::folder::Folder;
 
-/// The path of every key, with the first element standing for each list.
-fn keys(prefix: &str, value: &Value) -> String {
-    match value {
-        Value::Object(fields) => {
-            fields.iter().map(|(key, value)| keys(&format!("{prefix}.{key}"), value)).collect()
-        }
-        Value::Array(items) if items.first().is_some_and(Value::is_object) => {
-            keys(&format!("{prefix}[]"), &items[0])
-        }
-        _ => format!("{prefix}\n"),
-    }
-}
-
-#[test]
-fn json_keys_stay() {
-    insta::assert_snapshot!(keys("", &Folder::new().json(0, "run scale-v1.ron")));
-}
-
 #[test]
 fn counters_are_those_of_the_accesses_and_the_lines_sum_to_them() {
     let folder = Folder::new();

@@ -29,7 +29,7 @@ fn cost(target: &Target, name: &str, immediates: Immediates, ty: Type) -> [u32; 
 }
 
 fn version_1(lanes: u32) -> Target {
-    Description::parse("version-1.ron", include_str!("version-1.ron")).unwrap().at_width(lanes).unwrap()
+    Description::parse("version-1.ron", crate::VERSION_1).unwrap().at_width(lanes).unwrap()
 }
 
 #[test]

@@ -2,3 +2,5 @@
 
 mod instructions;
 mod targets;
+
+const VERSION_1: &str = include_str!("../../../tests/frozen/target-v1.ron");

@@ -34,7 +34,7 @@ fn every_parameter_of_a_real_gpu_says_where_it_came_from() {
 
 #[test]
 fn a_version_1_file_opens_whole() {
-    let description = Description::parse("version-1.ron", include_str!("version-1.ron")).unwrap();
+    let description = Description::parse("version-1.ron", crate::VERSION_1).unwrap();
     assert_eq!((description.widths_text(), description.default_width), ("24 or 48".into(), 48));
     assert_eq!(description.settings["lds.latency_cycles"].provenance, Provenance::Measured);
     let target = description.at_width(24).unwrap();
@@ -45,7 +45,7 @@ fn a_version_1_file_opens_whole() {
 
 #[test]
 fn a_changed_target_is_no_longer_validated() {
-    let mut description = Description::parse("version-1.ron", include_str!("version-1.ron")).unwrap();
+    let mut description = Description::parse("version-1.ron", crate::VERSION_1).unwrap();
     assert!(description.validation.is_some());
     description.set("lds.banks", "64");
     let target = description.at_width(48).unwrap();

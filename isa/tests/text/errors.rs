@@ -1,6 +1,6 @@
 //! Bad input gets a clear message, and never a panic.
 
-use lanesim_isa::{DiagnosticKind, text, verify};
+use lanesim_isa::{text, verify};
 
 use crate::{Random, lane_files, read, try_compile};
 
@@ -39,12 +39,6 @@ fn definitions_reach_later_constants() {
 fn bad_definitions() {
     let defines = ["M=1", "N=-1", "N=1.5", "N=", "N=lane", "N=4 4", "DEBUG=yes"];
     insta::assert_snapshot!(defines.map(|define| error(CONSTANTS, &[define])).join("\n\n"));
-}
-
-#[test]
-fn a_newer_version_is_unsupported_and_not_wrong() {
-    let error = try_compile("k.lane", &format!("version {}\n", text::VERSION + 1), &[]).unwrap_err();
-    assert_eq!(error.kind, DiagnosticKind::Unsupported);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod resuming;
 mod slurm;
 
 use serde_json::Value;
+pub use slurm::has_slurm;
 
 use crate::folder::Folder;
 

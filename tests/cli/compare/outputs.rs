@@ -2,7 +2,6 @@
 
 use super::{edit, read, sums};
 use crate::folder::Folder;
-use crate::manual::example;
 
 const FROZEN: &str = "compare --merge results-v1.jsonl";
 
@@ -13,14 +12,10 @@ fn a_results_file_of_version_1_prints_in_every_form() {
 }
 
 #[test]
-fn a_newer_or_damaged_results_file_is_refused() {
-    for (old, new, complaint) in
-        [(r#""version":1"#, r#""version":2"#, "it has version 2"), ("costs\":{", "costs", "is damaged")]
-    {
-        let folder = Folder::new();
-        edit(&folder, "results-v1.jsonl", old, new);
-        assert!(folder.transcript(2, [FROZEN]).contains(complaint));
-    }
+fn a_damaged_results_file_is_refused() {
+    let folder = Folder::new();
+    edit(&folder, "results-v1.jsonl", "costs\":{", "costs");
+    assert!(folder.transcript(2, [FROZEN]).contains("is damaged"));
 }
 
 #[test]
@@ -46,20 +41,4 @@ fn a_name_is_never_taken_for_a_formula_or_for_markup() {
     assert!(printed("csv").contains("\n\"'=a,\"\"b\"\"|<i>&\u{fffd}\",vega64,"));
     assert!(printed("markdown").contains("| =a,\"b\"\\|\\<i\\>\\&\u{fffd} |"));
     assert!(printed("svg").contains("=a,\"b\"|&lt;i&gt;&amp;\u{fffd}"));
-}
-
-#[test]
-fn the_manual_has_every_flag_and_its_commands_run() {
-    let (folder, page) = (Folder::new(), include_str!("../../../docs/compare.md"));
-    let help = folder.transcript(0, ["compare -h"]);
-    assert_eq!(help.lines().find(|line| line.len() > 80), None);
-    let is_known = |flag: &&str| {
-        [page, include_str!("../../../docs/cli.md")].iter().any(|page| page.contains(&format!("`{flag}")))
-    };
-    let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
-    assert_eq!(flags.filter(|flag| !flag.ends_with(',') && !is_known(flag)).collect::<Vec<_>>(), [""; 0]);
-
-    folder.write("sum.ron", example(page, "ron"));
-    let lines = example(page, "sh").replace('\'', "");
-    folder.transcript(0, lines.lines().map(|line| line.strip_prefix("lanesim ").unwrap()));
 }

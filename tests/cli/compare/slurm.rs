@@ -7,7 +7,7 @@ use super::resuming::sweep;
 use super::{SWEEP, read, sums};
 use crate::folder::Folder;
 
-fn has_slurm() -> bool {
+pub fn has_slurm() -> bool {
     let is_running = std::env::var_os("LANESIM_TEST_SLURM").is_some();
     if !is_running {
         lanesim_oracle::skip("it needs the Slurm of `.ci/with-slurm cargo test`");

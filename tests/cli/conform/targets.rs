@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{failing_rows, numbers};
 use crate::folder::Folder;
-use crate::manual::example;
+use crate::manual::Page;
 
 fn with_target(base: &str, fields: &str) -> Folder {
     let folder = Folder::new();
@@ -121,13 +121,9 @@ fn a_sequence_must_compute_its_fold() {
 }
 
 #[test]
-fn the_manual_shows_a_real_failure_which_junit_has_too() {
-    let (page, folder) = (include_str!("../../../docs/conform.md"), Folder::new());
-    folder.write("ring6.ron", example(page, "ron"));
-    let shown = example(page, "console");
-    let command = shown.lines().next().and_then(|line| line.strip_prefix("$ lanesim ")).unwrap();
-    assert_eq!(folder.transcript(1, [command]).trim_end(), shown.trim_end());
-
+fn junit_has_the_failures_of_the_report() {
+    let (folder, command) = (Folder::new(), "conform --target ring6.ron --only sequences");
+    Page::read("docs/conform.md").save_blocks(&folder);
     let report = folder.json(1, &format!("{command} --junit out.xml --threads 1"));
     assert_eq!(report, folder.json(1, &format!("{command} --threads 3")));
     let (xml, cells) =
@@ -135,6 +131,7 @@ fn the_manual_shows_a_real_failure_which_junit_has_too() {
     assert_eq!(xml.matches("<testcase ").count(), cells.len());
     assert_eq!(xml.matches("<failure ").count(), cells.iter().filter(|cell| cell["failed"] != 0).count());
     assert!(xml.contains("gives a wrong result") && !xml.contains('\x1b'));
+    assert_eq!(folder.run(&format!("{command} --junit -")).stdout, xml);
 }
 
 #[test]
@@ -162,14 +159,4 @@ fn bad_input_says_what_to_do() {
     ];
     commands.extend(flags.map(|flags| format!("conform {flags}")));
     insta::assert_snapshot!(folder.transcript(2, commands));
-}
-
-#[test]
-fn every_flag_is_in_the_manual() {
-    let help = Folder::new().transcript(0, ["conform -h"]);
-    assert!(help.lines().all(|line| line.len() <= 80), "{help}");
-    let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
-    let missing =
-        flags.filter(|flag| !include_str!("../../../docs/conform.md").contains(&format!("| `{flag}")));
-    assert_eq!(missing.collect::<Vec<_>>(), [""; 0]);
 }

@@ -1,5 +1,15 @@
 //! The examples in the manual.
 
+#[cfg(unix)]
+mod cargo;
+#[cfg(unix)]
+mod commands;
+mod help;
+mod links;
+mod page;
+
+pub use page::{Page, Part};
+
 use crate::folder::Folder;
 
 /// The first fenced block of that language.
@@ -8,20 +18,8 @@ pub fn example<'a>(page: &'a str, language: &str) -> &'a str {
 }
 
 #[test]
-fn the_commands_run() {
-    let folder = Folder::new();
-    let pages = [include_str!("../../docs/cli.md"), include_str!("../../docs/check.md")];
-    for line in pages.map(|page| example(page, "sh")).concat().replace('\'', "").lines() {
-        let (command, file) = line.split_once(" > ").unwrap_or((line, "output.txt"));
-        let run = folder.run(command.strip_prefix("lanesim ").unwrap());
-        assert_eq!(run.status, 0, "{line}\n{}", run.stderr);
-        folder.write(file, run.stdout);
-    }
-}
-
-#[test]
 fn the_target_file_loads_and_every_parameter_is_in_the_manual() {
-    let page = include_str!("../../docs/targets.md");
+    let page = include_str!("../../../docs/targets.md");
     let folder = Folder::new();
     folder.write("wide48.ron", example(page, "ron"));
     assert_eq!(folder.json(0, "run reduce --target wide48.ron")["target"]["lanes"], 48);
@@ -36,7 +34,7 @@ fn the_target_file_loads_and_every_parameter_is_in_the_manual() {
 
 #[test]
 fn the_instructions_of_the_manual_are_used_and_every_built_in_one_is_there() {
-    let page = include_str!("../../docs/instructions.md");
+    let page = include_str!("../../../docs/instructions.md");
     let folder = Folder::new();
     folder.write("slider.ron", example(page, "ron"));
     assert!(folder.run("inspect reduce --lowered --target slider.ron").stdout.contains("slide.u32("));
@@ -53,15 +51,6 @@ fn the_instructions_of_the_manual_are_used_and_every_built_in_one_is_there() {
 #[test]
 fn the_launch_file_is_right() {
     let folder = Folder::new();
-    folder.write("sum.ron", example(include_str!("../../docs/launch.md"), "ron"));
+    folder.write("sum.ron", example(include_str!("../../../docs/launch.md"), "ron"));
     assert_eq!(folder.result(0, "run sum.ron"), "right: total is as expected");
-}
-
-#[test]
-fn every_flag_is_in_the_manual() {
-    let help = Folder::new().transcript(0, ["run -h", "check -h", "inspect -h"]);
-    let flags = help.split_whitespace().filter(|word| word.starts_with("--") && *word != "--help");
-    let manual = [include_str!("../../docs/cli.md"), include_str!("../../docs/check.md")].concat();
-    let missing = flags.filter(|flag| !manual.contains(&format!("| `{flag}")));
-    assert_eq!(missing.collect::<Vec<_>>(), [""; 0]);
 }

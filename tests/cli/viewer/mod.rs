@@ -7,7 +7,7 @@ mod recording;
 #[cfg(unix)]
 mod session;
 #[cfg(unix)]
-mod terminal;
+pub mod terminal;
 
 const SUM: &str = "viewed.lane --entry sum --target vega64 --arg input=u32[64]:iota --arg total=u32[1]";
 const RACE: &str = "viewed.lane --entry neighbours --arg output=u32[64]";

@@ -57,8 +57,10 @@ fn version(cursor: &mut Cursor) -> Result<()> {
     let error = match cursor.integer::<u32>()? {
         1..=VERSION => return Ok(()),
         0 => Diagnostic::invalid("versions start at 1"),
-        newer => Diagnostic::unsupported(format!("this file is in version {newer} of the .lane format"))
-            .help(format!("this lanesim reads up to version {VERSION}: install a newer one")),
+        newer => Diagnostic::invalid(format!(
+            "this file has version {newer}, and this lanesim reads up to version {VERSION}"
+        ))
+        .help("upgrade lanesim"),
     };
     Err(cursor.source.locate(error, span))
 }

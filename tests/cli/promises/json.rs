@@ -1,0 +1,140 @@
+//! Every key that a command's JSON has, with the type of its value.
+//!
+//! `json-keys.txt` only grows. It is no snapshot, so that no tool can accept the loss of a key.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::folder::Folder;
+
+const PINNED: &str = include_str!("json-keys.txt");
+/// The keys of these objects are the user's own names.
+const MAPS: [&str; 1] = ["settings"];
+
+const RACE: &str = "viewed.lane --entry neighbours --arg output=u32[64]";
+const SCALE: &str = "scale.lane --arg data=f32[4] --arg factor=2";
+
+/// Adds the path of each value in `value` that is not null.
+fn add_keys(keys: &mut BTreeSet<String>, path: &str, value: &Value) {
+    let kind = match value {
+        Value::Null => return,
+        Value::Object(fields) => {
+            let is_map = MAPS.iter().any(|name| path.ends_with(name));
+            let add = |(key, value): (&String, _)| {
+                add_keys(keys, &format!("{path}.{}", if is_map { "*" } else { key }), value)
+            };
+            return fields.iter().for_each(add);
+        }
+        Value::Array(items) => {
+            return items.iter().for_each(|item| add_keys(keys, &format!("{path}[]"), item));
+        }
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+    };
+    keys.insert(format!("{path}: {kind}"));
+}
+
+/// The reports of `lines` have, among them, exactly the keys that are pinned under `name`.
+#[track_caller]
+fn assert_pinned(name: &str, folder: &Folder, lines: &[&str]) {
+    let (mut found, start) = (BTreeSet::new(), format!("{name} "));
+    for line in lines {
+        let run = folder.run(&format!("{line} --json"));
+        add_keys(&mut found, &start, &serde_json::from_str(&run.stdout).expect(&run.stderr));
+    }
+    let pinned = BTreeSet::from_iter(PINNED.lines().filter(|key| key.starts_with(&start)).map(String::from));
+    let lost = Vec::from_iter(pinned.difference(&found).cloned()).join("\n");
+    assert!(lost.is_empty(), "these keys were promised:\n{lost}");
+    let new = Vec::from_iter(found.difference(&pinned).cloned()).join("\n");
+    assert!(new.is_empty(), "add these to json-keys.txt, for ever:\n{new}");
+}
+
+/// With `wrong.ron`, whose output is not the expected one.
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("wrong.ron", r#"(version: 1, extends: "scale-v1.ron", expect: { "data": Each("i") })"#);
+    folder
+}
+
+#[test]
+fn run() {
+    let lines = [
+        "run reduce -D COUNT=100 --trace out.trace --trace-workgroups 0 --trace-cycles 5..",
+        "run steps-v1.ron",
+        "run wrong.ron",
+        "run scale-v1.ron --arg 1=f32:3",
+        "run small.ptx --entry traps --block 1",
+        "run scan/look-back -D COUNT=4096 --progress unfair",
+        &format!("run {SCALE} --arg n=9"),
+    ];
+    assert_pinned("run", &folder(), &lines);
+}
+
+#[test]
+fn check() {
+    let lines = [
+        &format!("check {RACE} --lanes 32 --unusual reversed --trace out.trace --trace-cycles 5.."),
+        &format!("check {RACE} --lanes 32 --unusual reversed --allow data-race"),
+        "check lanes.lane --arg out=u32[8] --lanes 4,8",
+        "check wrong.ron",
+        "check scale-v1.ron --arg 1=f32:3",
+        "check small.ptx --entry traps --block 1",
+    ];
+    let lanes = "kernel k(out: global u32[]) block(8) { out[local_index] = lane }";
+    assert_pinned("check", folder().write("lanes.lane", lanes), &lines);
+}
+
+#[test]
+fn compare() {
+    let lines = [
+        "compare reduce -D COUNT=100 -D BLOCK=64,128 --group BLOCK --target h100",
+        "compare --merge results-v1.jsonl --baseline baseline-v1.json",
+        "compare --merge results-v1.jsonl --baseline slower.json",
+    ];
+    let folder = Folder::new();
+    let slower = std::fs::read_to_string(folder.path("baseline-v1.json")).unwrap();
+    assert_pinned(
+        "compare",
+        folder.write("slower.json", slower.replace("\"cycles\": ", "\"cycles\": 9")),
+        &lines,
+    );
+}
+
+#[test]
+fn conform() {
+    let folder = Folder::new();
+    crate::manual::Page::read("docs/conform.md").save_blocks(&folder);
+    assert_pinned("conform", &folder, &["conform --target ring6.ron --only sequences"]);
+    let exports =
+        ["shuffle_xor", "block_write", "window_down"].map(|only| format!("conform --export - --only {only}"));
+    assert_pinned("vectors", &folder, &exports.each_ref().map(String::as_str));
+}
+
+#[test]
+fn conform_of_an_implementation() {
+    if lanesim_oracle::has_programs(&["clang-15", "llvm-spirv-15"]) {
+        let source = "#define BUILT_IN __attribute__((overloadable))
+            BUILT_IN int sub_group_reduce_add(int x) { return sub_group_shuffle_down(x, 1); }
+            BUILT_IN int sub_group_reduce_add(int x, int y) { return x; }
+            BUILT_IN void intel_sub_group_block_write(global uint *p, uint x) {
+                p[get_sub_group_local_id()] = x;
+                if (get_sub_group_local_id() == 0) p[get_max_sub_group_size()] = x;
+            }";
+        assert_pinned("impl", Folder::new().write("k.cl", source), &["conform --impl k.cl --lanes 4"]);
+    }
+}
+
+#[test]
+fn inspect() {
+    let lines = [
+        "inspect affine.spv",
+        "inspect small.ptx",
+        "inspect transpose",
+        "inspect kernels-v1.lane",
+        "inspect bounded.ptx",
+    ];
+    let bounded = ".version 8.0\n.visible .entry k() .maxntid 64, 1, 1 { ret; }";
+    assert_pinned("inspect", Folder::new().write("bounded.ptx", bounded), &lines);
+}
