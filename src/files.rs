@@ -33,8 +33,13 @@ pub(crate) fn open(path: &Path) -> Result<File> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    read_from(open(path)?, path)
+}
+
+/// All that `source` gives. `path` names it in messages.
+pub(crate) fn read_from(source: impl Read, path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes);
+    let read = source.take(MAX_BYTES + 1).read_to_end(&mut bytes);
     match read.map_err(|error| failure("read", path, &error))? as u64 {
         ..=MAX_BYTES => Ok(bytes),
         _ => Err(refusal("read", path, &format!("it is larger than {}", byte_size(MAX_BYTES)))),
@@ -42,8 +47,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read(path)?);
-    text.map_err(|_| refusal("read", path, "it is not UTF-8 text").help("save the file as UTF-8"))
+    Ok(lanesim_frontend::decode(&read(path)?).into_owned())
 }
 
 pub(crate) fn refusal(verb: &str, path: &Path, reason: &str) -> Diagnostic {

@@ -61,12 +61,12 @@ impl Demands<'_> {
             (_, None, Err(uneven)) if target.widths.contains(&width) => return uneven,
             (Some(kernel), Some(width), _) => {
                 let (name, sizes, size) = (&kernel.name, listed(&kernel.widths, "or"), policy.size(width));
-                match (policy, self.lanes) {
-                    _ if kernel.widths.contains(&size) => {
+                match (policy, kernel.check_width(size)) {
+                    (_, Ok(())) => {
                         format!("PTX cannot be padded: `{name}` needs all {size} lanes of each warp")
                     }
-                    (Subgroup::Native, Some(lanes)) => format!("`{name}` needs {sizes} lanes, not {lanes}"),
-                    (Subgroup::Native, None) => format!("`{name}` needs {sizes} lanes, but {has}"),
+                    (Subgroup::Native, Err(unsuited)) if self.lanes.is_some() => unsuited.message,
+                    (Subgroup::Native, _) => format!("`{name}` needs {sizes} lanes, but {has}"),
                     _ => format!("`{name}` needs subgroups of {sizes}, but `{policy}` gives {size}"),
                 }
             }
@@ -105,6 +105,6 @@ impl Demands<'_> {
 
 /// PTX names the lanes of a warp in its masks, and so cannot do without some of them.
 fn accepts(kernel: &Kernel, lanes: u32, size: u32) -> bool {
-    kernel.widths.is_empty()
-        || kernel.widths.contains(&size) && (kernel.language != Language::Ptx || size <= lanes)
+    let is_padded_warp = kernel.language == Language::Ptx && !kernel.widths.is_empty() && size > lanes;
+    kernel.check_width(size).is_ok() && !is_padded_warp
 }

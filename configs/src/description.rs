@@ -10,7 +10,7 @@ use strum::Display;
 
 use crate::instructions::{InstructionFile, Origin, SequenceFile};
 use crate::ron_file::{self, Text};
-use crate::{InstructionSet, Subgroup, Target};
+use crate::{InstructionSet, Subgroup, Target, keys};
 
 const VERSION: u32 = 1;
 const MAX_FILES: usize = 32;
@@ -275,7 +275,7 @@ impl Description {
                 }),
                 None => match key.strip_prefix("instructions.") {
                     Some(key) => instructions.set(key, setting),
-                    None => Err(unknown_key(key)),
+                    None => Err(keys::unknown(key, &instructions)),
                 },
             };
             stored.map_err(|error| match setting.file.as_deref() {
@@ -313,20 +313,4 @@ fn widths(file: &File, base: Option<&Description>) -> Result<(Vec<u32>, u32), Di
         }
         None => Ok((widths, default)),
     }
-}
-
-fn unknown_key(key: &str) -> Diagnostic {
-    let keys = Target::keys();
-    let section = |key: &str| key.split('.').next().unwrap_or_default().to_owned();
-    let mut choices: Vec<String> =
-        keys.iter().filter(|known| section(known) == section(key)).cloned().collect();
-    if choices.is_empty() {
-        choices = keys
-            .iter()
-            .map(|known| if known.contains('.') { section(known) + ".*" } else { known.clone() })
-            .collect();
-        choices.dedup();
-    }
-    let unknown = Diagnostic::invalid(format!("a target has no parameter `{key}`"));
-    unknown.help(ron_file::choices("it has", &choices)).suggest(key, keys)
 }

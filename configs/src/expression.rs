@@ -1,5 +1,7 @@
 //! Arithmetic in target and launch files, as in `"4 * lanes"` or `"lane % 16 >= by ? lane - by : none"`.
 
+use lanesim_isa::{closest, parse_integer};
+
 type Apply = fn(f64, f64) -> f64;
 
 macro_rules! bitwise {
@@ -175,11 +177,9 @@ impl Parser<'_> {
         let word;
         (word, self.rest) = self.rest.split_at(length.unwrap_or(self.rest.len()));
         if word.starts_with(|c: char| c.is_ascii_digit()) {
-            let digits = word.replace('_', "");
-            let number = match digits.strip_prefix("0x") {
-                Some(hex) => u64::from_str_radix(hex, 16).ok().map(|value| value as f64),
-                None => digits.parse().ok(),
-            };
+            let number = parse_integer(word)
+                .map(|number| number as f64)
+                .or_else(|| word.replace('_', "").parse().ok());
             return number.map(Node::Number).ok_or_else(|| format!("`{word}` is not a number"));
         }
         if let Some(&(_, count, apply)) = FUNCTIONS.iter().find(|(name, ..)| *name == word && self.eat("(")) {
@@ -193,8 +193,21 @@ impl Parser<'_> {
         match self.names.iter().position(|name| *name == word) {
             Some(position) => Ok(Node::Name(position)),
             None if word.is_empty() => Err("expected a number or a name".into()),
-            None if self.names.is_empty() => Err(format!("`{word}` is not a number")),
-            None => Err(format!("`{word}` is not a number or one of {}", self.names.join(", "))),
+            None => Err(self.unknown(word)),
+        }
+    }
+
+    fn unknown(&self, word: &str) -> String {
+        let is_call = self.rest.trim_start().starts_with('(');
+        let (what, known) = if is_call {
+            ("function", &FUNCTIONS.map(|(name, ..)| name)[..])
+        } else {
+            ("number", self.names)
+        };
+        match closest(word, known) {
+            Some(near) if *near != word => format!("`{word}` is not a {what}; did you mean `{near}`?"),
+            _ if is_call || known.is_empty() => format!("`{word}` is not a {what}"),
+            _ => format!("`{word}` is not a number or one of {}", known.join(", ")),
         }
     }
 

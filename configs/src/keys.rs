@@ -2,9 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use lanesim_isa::{Diagnostic, closest};
 use strum::VariantArray;
 
-use crate::{Pipe, Reconvergence, Target, expression};
+use crate::instructions::InstructionFile;
+use crate::ron_file::choices;
+use crate::{InstructionSet, Pipe, Reconvergence, Target, expression};
 
 /// Where a parameter is kept, and what it may be.
 pub(crate) enum Field<'a> {
@@ -143,6 +146,37 @@ impl Target {
     }
 }
 
+/// Names the key that may have been meant, or else those of the same section, or else the sections.
+pub(crate) fn unknown(key: &str, instructions: &InstructionSet) -> Diagnostic {
+    let of_instruction = |name| InstructionFile::SETTABLE.map(|field| format!("instructions.{name}.{field}"));
+    let mut keys = Target::keys();
+    keys.extend(instructions.names().into_iter().flat_map(of_instruction));
+    let section = |key: &str| key.split('.').next().unwrap_or_default().to_lowercase();
+    let mut listed = Vec::from_iter(keys.iter().filter(|known| section(known) == section(key)).cloned());
+    if listed.is_empty() {
+        listed.extend(
+            keys.iter().map(|known| if known.contains('.') { section(known) + ".*" } else { known.clone() }),
+        );
+        listed.sort();
+        listed.dedup();
+    }
+    let unknown = Diagnostic::invalid(format!("a target has no parameter `{key}`"));
+    match &Vec::from_iter(keys.iter().filter(|known| known.ends_with(&format!(".{key}"))))[..] {
+        [only] => unknown.help(format!("did you mean `{only}`?")),
+        _ => unknown.help(choices("it has", &listed)).suggest(key, keys),
+    }
+}
+
+/// The one of `words` that prints as `text`, in any case, or else what would have been allowed.
+fn word<T: Copy + ToString>(text: &str, words: &[T]) -> Result<T, String> {
+    let names = Vec::from_iter(words.iter().map(T::to_string));
+    let found = names.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
+    found.map(|index| words[index]).ok_or_else(|| match closest(text, &names) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => choices("the choices are", &names),
+    })
+}
+
 impl Field<'_> {
     /// Stores `text`, or says what would have been allowed.
     pub(crate) fn set(&mut self, text: &str, lanes: u32) -> Result<(), String> {
@@ -162,14 +196,14 @@ impl Field<'_> {
                 let cycles = cycles.filter(|cycles| (0.0..=MAX_CYCLES.into()).contains(cycles));
                 **field = cycles.ok_or_else(|| format!("it takes a number from 0 to {MAX_CYCLES}"))?;
             }
-            Field::Switch(field) => **field = text.parse().map_err(|_| "it takes true or false")?,
+            Field::Switch(field) => **field = word(text, &[true, false])?,
             Field::Pipes(field) => {
-                let pipes: Result<_, _> = text.split_whitespace().map(str::parse).collect();
-                **field = pipes.map_err(|_| "it takes names of pipes, as in \"integer multiply\"")?
+                **field = text
+                    .split_whitespace()
+                    .map(|name| word(name, Pipe::VARIANTS))
+                    .collect::<Result<_, _>>()?
             }
-            Field::Reconvergence(field) => {
-                **field = text.parse().map_err(|_| "it takes lockstep or independent")?
-            }
+            Field::Reconvergence(field) => **field = word(text, Reconvergence::VARIANTS)?,
         }
         Ok(())
     }

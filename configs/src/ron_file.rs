@@ -17,7 +17,6 @@ pub fn parse<T: DeserializeOwned>(path: &str, source: &str, newest: u32) -> Resu
         version: u32,
     }
 
-    let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
     // The version comes first, so that a newer file's fields are not reported as mistakes.
     let Versioned { version } = options.from_str(source).map_err(|error| explain(path, source, error))?;
@@ -96,7 +95,7 @@ fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) 
     diagnostic.at(path, source, offset(span.start)..offset(span.end))
 }
 
-/// For the slips of those who know JSON, TOML or YAML better.
+/// For the slips of those who know JSON, TOML, YAML or Windows better.
 fn advice(error: &ron::Error) -> Option<&'static str> {
     Some(match error {
         ron::Error::ExpectedString => QUOTE,
@@ -104,6 +103,7 @@ fn advice(error: &ron::Error) -> Option<&'static str> {
         ron::Error::ExpectedMap => r#"write a map, as in `{ "name": 1, "other": "text" }`"#,
         ron::Error::ExpectedIdentifier => "a field is `name: value`, and a choice is `Name(value)`",
         ron::Error::ExpectedAttribute => "a comment starts with `//`",
+        ron::Error::InvalidEscape(_) => "in a path, write `/` between folders",
         _ => return None,
     })
 }

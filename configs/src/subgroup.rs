@@ -1,6 +1,7 @@
 //! How a machine shows its lanes to a kernel.
 
 use std::fmt::{self, Display, Formatter};
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use lanesim_isa::{Diagnostic, listed};
@@ -49,9 +50,15 @@ impl FromStr for Subgroup {
             ("native", _) => Ok(Subgroup::Native),
             ("pad", _) => Ok(Subgroup::Pad),
             (_, Some(size @ 1..)) => Ok(Subgroup::Split(size)),
-            _ => Err(Diagnostic::invalid(format!("`{text}` is no way to form subgroups"))
-                .help("it takes native, pad or split:N, as in split:16")
-                .suggest(&word, ["native", "pad"])),
+            _ => {
+                let size = word.trim_start_matches(|c: char| !c.is_ascii_digit()).parse::<NonZeroU32>();
+                let near = [Subgroup::Native, Subgroup::Pad]
+                    .into_iter()
+                    .chain(size.map(|size| Subgroup::Split(size.get())));
+                Err(Diagnostic::invalid(format!("`{text}` is no way to form subgroups"))
+                    .help("it takes native, pad or split:N, as in split:16")
+                    .suggest(&word, near.map(|policy| policy.to_string())))
+            }
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Picks the importer for a file.
 
+use std::borrow::Cow;
 use std::path::Path;
 
+use ::spirv::MAGIC_NUMBER;
 use lanesim_isa::{Diagnostic, Language};
 
 use crate::compile::{self, Recipe};
 use crate::{Module, Options, lane, ptx, spirv, wgsl};
 
 #[derive(Clone, Copy)]
-enum Format {
+enum Importer {
     Lane,
     Ptx,
     Spirv,
@@ -16,59 +18,82 @@ enum Format {
     Source(Recipe),
 }
 
-/// Each extension, and the language that picks its format for a file without a known one.
-const FORMATS: [(&str, Format, Option<Language>); 8] = [
-    ("lane", Format::Lane, Some(Language::Lane)),
-    ("ptx", Format::Ptx, Some(Language::Ptx)),
-    ("spv", Format::Spirv, Some(Language::Sycl)),
-    ("wgsl", Format::Wgsl, Some(Language::Wgsl)),
-    ("comp", Format::Source(Recipe::Glsl), Some(Language::Vulkan)),
-    ("glsl", Format::Source(Recipe::Glsl), None),
-    ("cl", Format::Source(Recipe::OpenCl), Some(Language::OpenCl)),
-    ("cu", Format::Source(Recipe::Cuda), None),
+/// An importer, its files' extensions, their language, and a word that tells their code from that of the later rows.
+type Format = (Importer, &'static [&'static str], Language, Option<&'static str>);
+
+const FORMATS: [Format; 7] = [
+    (Importer::Ptx, &["ptx"], Language::Ptx, Some(".entry")),
+    (Importer::Spirv, &["spv"], Language::Sycl, None),
+    (Importer::Wgsl, &["wgsl"], Language::Wgsl, Some("@compute")),
+    (Importer::Source(Recipe::Glsl), &["comp", "glsl"], Language::Vulkan, Some("#version")),
+    (Importer::Source(Recipe::Cuda), &["cu"], Language::Ptx, Some("__global__")),
+    (Importer::Source(Recipe::OpenCl), &["cl"], Language::OpenCl, Some("void")),
+    (Importer::Lane, &["lane"], Language::Lane, Some("kernel")),
 ];
 
-/// Parses `bytes`, the content of `path`, by the file's extension or else by the chosen language.
+/// The text of any file that people write: UTF-8, or what its byte-order mark says.
+///
+/// A byte of another encoding becomes U+FFFD, which only a comment or a string can hold.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Parses `bytes`, the content of `path`.
 pub fn load(path: &Path, bytes: &[u8], options: &Options) -> Result<Box<dyn Module>, Diagnostic> {
     let name = path.to_string_lossy();
-    let format = format(path, bytes, options.language)?;
     let has_compiler_options =
         options.compiler.is_some() || !options.compiler_flags.is_empty() || !options.includes.is_empty();
-    match format {
-        Format::Source(recipe) => compile::parse(recipe, path, bytes, options),
+    match importer(path, bytes, options.language).ok_or_else(|| unknown_format(&name, bytes))? {
+        Importer::Source(recipe) => compile::parse(recipe, path, decode(bytes).as_bytes(), options),
         _ if has_compiler_options => Err(Diagnostic::invalid(format!("`{name}` goes through no compiler"))
             .help("-I, --compiler and --compiler-flag are for GLSL, OpenCL C and CUDA")),
-        Format::Lane => lane::parse(&name, text(&name, bytes)?, options),
-        Format::Ptx => ptx::parse(&name, text(&name, bytes)?),
-        Format::Spirv => spirv::parse(&name, bytes, options),
-        Format::Wgsl => wgsl::parse(&name, text(&name, bytes)?, options),
+        Importer::Lane => lane::parse(&name, &decode(bytes), options),
+        Importer::Ptx => ptx::parse(&name, &decode(bytes)),
+        Importer::Spirv => spirv::parse(&name, bytes, options),
+        Importer::Wgsl => wgsl::parse(&name, &decode(bytes), options),
     }
 }
 
-fn format(path: &Path, bytes: &[u8], language: Option<Language>) -> Result<Format, Diagnostic> {
+/// Whether [`load()`] would pass the file through a preprocessor.
+pub fn has_macros(path: &Path, bytes: &[u8], language: Option<Language>) -> bool {
+    matches!(importer(path, bytes, language), Some(Importer::Source(_)))
+}
+
+/// By the file's extension, or else the first format of the chosen `language` whose word is in its code.
+fn importer(path: &Path, bytes: &[u8], language: Option<Language>) -> Option<Importer> {
+    if bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+        return Some(Importer::Spirv);
+    }
     let extension = path.extension().unwrap_or_default();
-    let by_name = FORMATS.iter().find(|(known, ..)| extension.eq_ignore_ascii_case(known));
-    let by_language = FORMATS.iter().find(|(.., implied)| implied.is_some() && *implied == language);
-    let magic = ::spirv::MAGIC_NUMBER;
-    match by_name.or(by_language) {
-        _ if bytes.starts_with(&magic.to_le_bytes()) || bytes.starts_with(&magic.to_be_bytes()) => {
-            Ok(Format::Spirv)
-        }
-        Some(&(_, format, _)) => Ok(format),
-        None => {
-            let known = FORMATS.map(|(extension, ..)| extension).join(" .");
-            Err(Diagnostic::invalid(format!("cannot tell the language of `{}`", path.display()))
-                .help(format!("give --language, or end its name in one of\n.{known}")))
-        }
-    }
+    let is_named =
+        |(_, extensions, ..): &&Format| extensions.iter().any(|own| extension.eq_ignore_ascii_case(own));
+    let by_content = || {
+        let text = decode(bytes);
+        let mut allowed =
+            FORMATS.iter().filter(|(_, _, own, _)| language.is_none_or(|chosen| chosen == *own));
+        let marked = allowed.clone().find(|(.., mark)| words(&text).any(|word| Some(word) == *mark));
+        marked.or(language.and(allowed.next()))
+    };
+    FORMATS.iter().find(is_named).or_else(by_content).map(|&(importer, ..)| importer)
 }
 
-fn text<'a>(name: &str, bytes: &'a [u8]) -> Result<&'a str, Diagnostic> {
-    let text = std::str::from_utf8(bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-        Diagnostic::invalid("this is not UTF-8 text")
-            .at_line(name, line as u32)
-            .help("save the file as UTF-8")
-    })?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+/// Those outside comments.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().filter_map(|line| line.split("//").next());
+    let mut is_comment = false;
+    lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "();".contains(c))).filter(move |word| {
+        let is_code = !is_comment && !word.contains("/*");
+        is_comment = !is_code && !word.contains("*/");
+        is_code
+    })
+}
+
+fn unknown_format(name: &str, bytes: &[u8]) -> Diagnostic {
+    if bytes.is_empty() {
+        return Diagnostic::invalid(format!("`{name}` is empty"));
+    }
+    let known =
+        Vec::from_iter(FORMATS.iter().flat_map(|(_, extensions, ..)| *extensions).copied()).join(" .");
+    Diagnostic::invalid(format!("cannot tell the language of `{name}`"))
+        .help(format!("give --language, or use a file whose name ends in one of\n.{known}"))
 }

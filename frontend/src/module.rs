@@ -9,7 +9,7 @@ use crate::Compilations;
 /// The user's choices that decide what code a file stands for.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// `-D NAME=VALUE`: preprocessor macros and `.lane` constants.
+    /// `-D NAME=VALUE`: preprocessor macros and `.lane` constants. Those that mean nothing to a file are ignored.
     pub defines: Vec<(String, String)>,
     /// `--spec ID=VALUE`: a specialization constant's id or name, and a number, `true` or `false`.
     pub specs: Vec<(String, String)>,

@@ -20,7 +20,7 @@ pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest, listed};
 pub use ids::{Id, IdVec};
 pub use ir::*;
 pub use op::*;
-pub use types::{Bits, Type};
+pub use types::{Bits, Type, parse_integer};
 pub use verify::{Verified, verify};
 
 /// The widest subgroup.

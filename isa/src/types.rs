@@ -164,4 +164,23 @@ impl Type {
         let ones = self.bits().mask() as i128;
         if self.is_signed() { (-(ones / 2) - 1, ones / 2) } else { (0, ones) }
     }
+
+    /// The bits of `number`, if this integer type holds it. Undoes [`Self::integer`].
+    pub fn holding(self, number: i128) -> Option<u64> {
+        let (least, greatest) = self.range();
+        (least..=greatest).contains(&number).then_some(number as u64 & self.bits().mask())
+    }
+}
+
+/// An integer as people write it in a file or a flag, such as `-12`, `0xff`, `0b101` or `1_000`.
+pub fn parse_integer(text: &str) -> Option<i128> {
+    let text = text.replace('_', "");
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
+    let (digits, radix) = match unsigned.split_at_checked(2) {
+        Some(("0x" | "0X", digits)) => (digits, 16),
+        Some(("0b", digits)) => (digits, 2),
+        _ => (unsigned, 10),
+    };
+    let magnitude = i128::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with(['+', '-']))?;
+    Some(if text.starts_with('-') { -magnitude } else { magnitude })
 }

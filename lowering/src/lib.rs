@@ -12,7 +12,7 @@ mod registers;
 
 pub use cross_lane::{Catalog, Collective, Collectives, bind_natives};
 use lanesim_configs::Target;
-use lanesim_isa::{Diagnostic, Kernel, Verified, listed, verify};
+use lanesim_isa::{Diagnostic, Kernel, Verified, verify};
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -45,7 +45,7 @@ pub fn lower_with(
     registers: Option<u32>,
 ) -> Result<Lowered, Diagnostic> {
     let target = catalog.target;
-    check_width(kernel, target.subgroup_size())?;
+    kernel.check_width(target.subgroup_size())?;
     if !kernel.natives.is_empty() {
         // A call that the target lacks is an error even where it would never run.
         bind_natives(kernel, target)?;
@@ -62,12 +62,4 @@ pub fn lower_with(
     machine::run(&mut kernel, target);
     let kernel = verify(kernel)?;
     Ok(Lowered { registers, collectives, kernel })
-}
-
-fn check_width(kernel: &Kernel, size: u32) -> Result<(), Diagnostic> {
-    if kernel.widths.is_empty() || kernel.widths.contains(&size) {
-        return Ok(());
-    }
-    let message = format!("`{}` cannot run in subgroups of {size} lanes", kernel.name);
-    Err(Diagnostic::invalid(message).help(format!("it requires {}", listed(&kernel.widths, "or"))))
 }

@@ -124,10 +124,8 @@ pub(crate) fn validate(launch: &Launch, settings: &Settings) -> Result<(), Diagn
             "lower the kernel for a target first",
         );
     }
-    let suits = |width: &u32| [shape.lanes, shape.subgroup_size()].contains(width);
-    if !kernel.widths.is_empty() && !kernel.widths.iter().any(suits) {
-        return refuse(format!("`{name}` cannot run at {} lanes", shape.lanes), "change --lanes or --target");
-    }
+    // A lowered kernel is made for the hardware's lanes, whatever subgroups they form.
+    kernel.check_width(shape.lanes).or_else(|_| kernel.check_width(shape.subgroup_size()))?;
     if settings.resident == Some(0) {
         return refuse("at least one workgroup must be resident".into(), "raise --resident");
     }

@@ -2,7 +2,7 @@
 
 use lanesim_configs::expression;
 use lanesim_isa::semantics::float;
-use lanesim_isa::{Diagnostic, Type};
+use lanesim_isa::{Diagnostic, Type, parse_integer};
 use strum::VariantArray;
 
 use crate::error::{Result, choose};
@@ -56,29 +56,21 @@ pub(crate) fn parse(ty: Type, text: &str, names: &Names) -> Result<u64> {
 pub(crate) fn bits_of(ty: Type, value: f64) -> Option<u64> {
     match ty.is_float() {
         true => Some(float::from_f64(ty, value)).filter(|&bits| float::to_f64(ty, bits).is_finite()),
-        false => {
-            integer_bits(ty, (value.fract() == 0.0 && value.abs() < EXACT).then_some(value as i128)?).ok()
-        }
+        false => ty.holding(value as i128).filter(|_| value.fract() == 0.0 && value.abs() < EXACT),
     }
 }
 
 pub(crate) fn integer_bits(ty: Type, value: i128) -> Result<u64> {
-    let (least, greatest) = ty.range();
-    match (least..=greatest).contains(&value) {
-        true => Ok(value as u64 & ty.bits().mask()),
-        false => Err(Diagnostic::invalid(format!("{value} does not fit {ty}"))
-            .help(format!("{ty} holds {least} to {greatest}"))),
-    }
+    ty.holding(value).ok_or_else(|| {
+        let (least, greatest) = ty.range();
+        Diagnostic::invalid(format!("{value} does not fit {ty}"))
+            .help(format!("{ty} holds {least} to {greatest}"))
+    })
 }
 
 pub(crate) fn integer(text: &str, names: &Names) -> Result<i128> {
     let text = text.trim();
-    let digits = text.replace('_', "");
-    let literal = match digits.strip_prefix("0x") {
-        Some(hex) => i128::from_str_radix(hex, 16).ok(),
-        None => digits.parse().ok().or(text.parse::<bool>().ok().map(i128::from)),
-    };
-    if let Some(value) = literal {
+    if let Some(value) = parse_integer(text).or_else(|| truth(text).map(i128::from)) {
         return Ok(value);
     }
     match real(text, names)? {
@@ -95,6 +87,11 @@ pub(crate) fn integer(text: &str, names: &Names) -> Result<i128> {
         }
         value => Ok(value as i128),
     }
+}
+
+/// `true` or `false`, in any case.
+pub(crate) fn truth(text: &str) -> Option<bool> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|index| index == 1)
 }
 
 pub(crate) fn real(text: &str, names: &Names) -> Result<f64> {

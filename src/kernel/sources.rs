@@ -61,7 +61,7 @@ impl Sources {
         let source = self.files.get(&site.file)?;
         let lines = source.lines.get_or_init(|| {
             let text = source.embedded.clone().or_else(|| self.read(&source.path)).unwrap_or_default();
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.trim_end().to_owned()).collect()
+            text.lines().map(|line| line.trim_end().to_owned()).collect()
         });
         lines.get(site.line.checked_sub(1)? as usize).map(String::as_str)
     }
@@ -81,9 +81,9 @@ impl Sources {
     }
 
     fn read(&self, path: &str) -> Option<Arc<str>> {
-        let bytes = files::read(&self.find(path)?).ok()?;
+        let text = files::read_text(&self.find(path)?).ok()?;
         // A SPIR-V module without debug information names itself.
-        (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into())
+        (!text.contains('\0')).then(|| text.into())
     }
 }
 

@@ -8,14 +8,11 @@ use strum::VariantArray;
 use super::Launch;
 use super::dispatches::Dispatch;
 use super::value::{Origin, Spelt};
+use crate::Target;
 use crate::data::number::{self, mentions};
 use crate::error::{Result, choose};
 use crate::text::listed;
 use crate::width::Demands;
-use crate::{Target, files};
-
-/// Files that no preprocessor sees, so that a definition which nothing uses must be a slip.
-const WITHOUT_MACROS: [&str; 4] = ["lane", "ptx", "spv", "wgsl"];
 
 /// What expressions may name. Of two with one name, the first counts.
 #[derive(Clone)]
@@ -123,17 +120,30 @@ impl Launch {
         Ok(machine)
     }
 
+    /// Whether a preprocessor sees its kernel, so that any definition may have a use.
     pub(super) fn has_macros(&self) -> bool {
-        !WITHOUT_MACROS.iter().any(|extension| files::has_extension(&self.kernel.path, extension))
+        lanesim_frontend::has_macros(
+            &self.kernel.path,
+            &self.kernel.bytes,
+            self.chosen_language().ok().flatten(),
+        )
+    }
+
+    fn chosen_language(&self) -> Result<Option<Language>> {
+        let chosen = |name: &Spelt| {
+            choose("language", &name.text, Language::VARIANTS).map_err(|error| name.locate(error))
+        };
+        self.language.as_ref().map(chosen).transpose()
     }
 
     fn module_at(&self, lanes: u32) -> Result<Box<dyn Module>> {
-        let load = |options: &Options| lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, options);
-        let language = self.language.as_ref().map(|name| {
-            choose("language", &name.text, Language::VARIANTS).map_err(|error| name.locate(error))
-        });
-        let mut options = Options {
-            language: language.transpose()?,
+        let options = Options {
+            language: self.chosen_language()?,
+            defines: self
+                .defines
+                .iter()
+                .map(|(name, value)| (name.text.clone(), value.text.clone()))
+                .collect(),
             specs: self.specs_at(lanes),
             includes: self.includes.clone(),
             compiler: self.compiler.clone(),
@@ -142,30 +152,27 @@ impl Launch {
             compilations: self.compilations.clone(),
             ..Options::default()
         };
-        let has_macros = self.has_macros();
-        let declared =
-            if has_macros || self.defines.is_empty() { Vec::new() } else { load(&options)?.constants() };
-        for (name, value) in &self.defines {
-            if has_macros
-                || declared.iter().any(|constant| constant.name == name.text && constant.spec_id.is_none())
-            {
-                options.defines.push((name.text.clone(), value.text.clone()));
-            } else {
-                self.check_own_constant(name, value, &declared, lanes)?;
-            }
+        let module = lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, &options)?;
+        self.check_constants(&module.constants(), lanes)?;
+        Ok(module)
+    }
+
+    /// Each constant that the launch sets must mean something, or it is a slip.
+    fn check_constants(&self, declared: &[Constant], lanes: u32) -> Result<()> {
+        let is_the_kernels = |name: &Spelt| {
+            declared.iter().any(|constant| constant.name == name.text && constant.spec_id.is_none())
+                || self.has_macros()
+        };
+        for (name, value) in self.defines.iter().filter(|(name, _)| !is_the_kernels(name)) {
+            self.check_own_constant(name, value, declared, lanes)?;
         }
-        let module = load(&options)?;
         // An importer that has such constants checks their ids itself.
-        match self
-            .specs
-            .first()
-            .filter(|_| module.constants().iter().all(|constant| constant.spec_id.is_none()))
-        {
-            Some((id, _)) => {
+        match self.specs.first() {
+            Some((id, _)) if declared.iter().all(|constant| constant.spec_id.is_none()) => {
                 let message = format!("`{}` has no specialization constants", self.kernel.path.display());
                 Err(id.locate(Diagnostic::invalid(message).help("-D sets other constants")))
             }
-            None => Ok(module),
+            _ => Ok(()),
         }
     }
 

@@ -120,9 +120,11 @@ fn a_launch_file_cannot_choose_a_program_to_run() {
 }
 
 #[test]
-fn the_language_stands_in_for_an_extension() {
+fn the_code_or_the_language_stands_in_for_an_extension() {
     let folder = Folder::new();
     folder.write("shader.txt", "@compute @workgroup_size(7) fn main() {}");
+    assert_eq!(folder.json(0, "inspect shader.txt")["entries"][0]["workgroup_size"][0], 7);
+    folder.write("shader.txt", "#include \"main.h\"");
     assert_says(&folder, "inspect shader.txt", "give --language");
-    assert_eq!(folder.json(0, "inspect shader.txt --language wgsl")["entries"][0]["workgroup_size"][0], 7);
+    assert_says(&folder, "inspect shader.txt --language vulkan", "`apt install glslc`");
 }

@@ -82,8 +82,12 @@ impl InstructionSet {
         })
     }
 
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|entry| entry.file.name.as_str()).collect()
+    }
+
     fn position(&self, name: &str) -> Result<usize, Diagnostic> {
-        let names: Vec<&str> = self.0.iter().map(|entry| entry.file.name.as_str()).collect();
+        let names = self.names();
         names.iter().position(|own| *own == name).ok_or_else(|| {
             let help = if names.is_empty() { "it has none".into() } else { choices("it has", &names) };
             Diagnostic::invalid(format!("the target has no instruction `{name}`"))

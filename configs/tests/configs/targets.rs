@@ -59,7 +59,7 @@ fn a_bad_file_gets_the_line_the_cause_and_the_fix() {
         (r#"set: { "lds.banks": 0 }"#, "a whole number from 1 to 256"),
         (r#"set: { "lds.banks": "lanes / 5" }"#, "is 6.4, which is not a count"),
         (r#"set: { "memory.sector_bytes": 48 }"#, "a power of two"),
-        (r#"set: { "reconvergence": "never" }"#, "lockstep or independent"),
+        (r#"set: { "reconvergence": "never" }"#, "lockstep, independent"),
         (r#"set: { "lds.banks": [1] }"#, "a number or a string"),
         (r#"set: { "lds.banks": 1 }, measured: { "lds.banks": 2 }"#, "is given twice"),
         ("lanes: [129]", "1 to 128 lanes, not 129"),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use lanesim_isa::{Diagnostic, Kernel};
 
-use crate::{Constant, Entry, Module, Options, ptx, spirv};
+use crate::{Constant, Entry, Module, Options, decode, ptx, spirv};
 pub use compilations::Compilations;
 use job::Job;
 pub use opencl::{CROSS_LANE_HEADER, Symbols, opencl_symbols};
@@ -69,8 +69,8 @@ impl Compiled {
         if self.spellings.iter().any(|spelling| spelling == path || *spelling == full) {
             return Some((self.path.clone(), self.text.clone()));
         }
-        let text = path.is_file().then(|| std::fs::read_to_string(path).ok())??;
-        Some((name.to_owned(), text.into()))
+        let text = path.is_file().then(|| std::fs::read(path).ok())??;
+        Some((name.to_owned(), decode(&text).into()))
     }
 
     fn quoted(&self, mut error: Diagnostic) -> Diagnostic {

@@ -1,7 +1,7 @@
 //! Specialization constants, and the values that a launch gives them.
 
 use lanesim_isa::semantics::float;
-use lanesim_isa::{Diagnostic, Type};
+use lanesim_isa::{Diagnostic, Type, parse_integer};
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
@@ -67,7 +67,10 @@ impl Specialization {
     fn set(&mut self, key: &str, text: &str) -> Result<()> {
         let is_meant = |constant: &&Constant| constant.name == key || constant.spec_id == key.parse().ok();
         let Some(spec_id) = self.constants.iter().find(is_meant).map(|constant| constant.spec_id) else {
-            return Err(self.refusal(format!("there is no specialization constant `{key}`")));
+            let names = self.constants.iter().map(|constant| &constant.name);
+            return Err(self
+                .refusal(format!("there is no specialization constant `{key}`"))
+                .suggest(key, names));
         };
         for index in 0..self.constants.len() {
             let Constant { ty, spec_id: own, .. } = self.constants[index];
@@ -94,12 +97,5 @@ fn bits(ty: Type, text: &str) -> Option<u64> {
         let bits = float::from_f64(ty, number);
         return (float::to_f64(ty, bits).is_finite() == number.is_finite()).then_some(bits);
     }
-    let number = match (text, text.strip_prefix("0x")) {
-        ("true", _) => 1,
-        ("false", _) => 0,
-        (_, Some(digits)) => i128::from_str_radix(digits, 16).ok()?,
-        (_, None) => text.parse().ok()?,
-    };
-    let (least, greatest) = ty.range();
-    (least..=greatest).contains(&number).then_some(number as u64 & ty.bits().mask())
+    ty.holding(parse_integer(text).or_else(|| text.to_lowercase().parse::<bool>().ok().map(i128::from))?)
 }

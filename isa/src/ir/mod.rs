@@ -9,7 +9,7 @@ pub use edit::{Replacements, resolve};
 pub use interface::*;
 use strum::{Display, EnumString, VariantArray};
 
-use crate::{Bits, Diagnostic, IdVec, Native, define_id};
+use crate::{Bits, Diagnostic, IdVec, Native, define_id, listed};
 
 define_id!(
     /// A value that is defined once, by an instruction or as a block's parameter.
@@ -97,6 +97,15 @@ impl Kernel {
 
     pub fn instructions(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.items().flat_map(|block| &block.insts)
+    }
+
+    /// Fails unless it can run in subgroups of `size`.
+    pub fn check_width(&self, size: u32) -> Result<(), Diagnostic> {
+        if self.widths.is_empty() || self.widths.contains(&size) {
+            return Ok(());
+        }
+        let needed = listed(&self.widths, "or");
+        Err(Diagnostic::unsuited(format!("`{}` needs {needed} lanes, not {size}", self.name)))
     }
 
     /// The id of `native`, which is added unless the kernel has it.

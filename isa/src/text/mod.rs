@@ -33,7 +33,7 @@ pub struct File {
     natives: Callable,
 }
 
-/// Reads `text`, the content of `path`. Each of `defines` gives a constant another value.
+/// Reads `text`, the content of `path`. Those of `defines` that name a constant give it another value.
 pub fn parse(path: &str, text: &str, defines: &[(String, String)]) -> Result<File> {
     let source = Source { path: path.to_owned(), text: text.into() };
     let items = syntax::items(&mut Cursor::new(&source))?;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use logos::Logos;
 
-use crate::Type;
 use crate::semantics::float;
+use crate::{Type, parse_integer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
 #[logos(skip r"[ \t\r]+")]
@@ -82,24 +82,18 @@ pub enum Number {
 
 impl Number {
     pub fn parse(text: &str) -> Option<Number> {
-        let text = text.replace('_', "");
-        let (digits, radix) = match text.split_at_checked(2) {
-            Some(("0x", digits)) => (digits, 16),
-            Some(("0b", digits)) => (digits, 2),
-            _ if text.contains(['.', 'e', 'E']) => return text.parse().ok().map(Number::Float),
-            _ => (text.as_str(), 10),
-        };
-        u64::from_str_radix(digits, radix).ok().map(Number::Integer)
+        match parse_integer(text) {
+            Some(number) => number.try_into().ok().map(Number::Integer),
+            None if text.contains(['.', 'e', 'E']) => text.replace('_', "").parse().ok().map(Number::Float),
+            None => None,
+        }
     }
 
     /// The bits in `ty` of the number times `sign`. `None` if that is an integer type which lacks it.
     pub fn bits(self, sign: i8, ty: Type) -> Option<u64> {
         match self {
             Number::Integer(magnitude) if ty.is_float() => Number::Float(magnitude as f64).bits(sign, ty),
-            Number::Integer(magnitude) => {
-                let (value, (least, greatest)) = (i128::from(magnitude) * i128::from(sign), ty.range());
-                (least..=greatest).contains(&value).then_some(value as u64 & ty.bits().mask())
-            }
+            Number::Integer(magnitude) => ty.holding(i128::from(magnitude) * i128::from(sign)),
             Number::Float(magnitude) => {
                 ty.is_float().then(|| float::from_f64(ty, magnitude * f64::from(sign)))
             }

@@ -37,7 +37,7 @@ fn definitions_reach_later_constants() {
 
 #[test]
 fn bad_definitions() {
-    let defines = ["M=1", "N=-1", "N=1.5", "N=", "N=lane", "N=4 4", "DEBUG=yes"];
+    let defines = ["N=-1", "N=1.5", "N=", "N=lane", "N=4 4", "DEBUG=yes"];
     insta::assert_snapshot!(defines.map(|define| error(CONSTANTS, &[define])).join("\n\n"));
 }
 

@@ -21,8 +21,8 @@ fn a_width_that_the_kernel_does_not_allow_is_refused() {
 
     kernel.widths = vec![16, 32];
     assert_eq!(
-        lower(&verify(kernel).unwrap(), &crate::generic(8)).unwrap_err().help.unwrap(),
-        "it requires 16 or 32"
+        lower(&verify(kernel).unwrap(), &crate::generic(8)).unwrap_err().message,
+        "`test` needs 16 or 32 lanes, not 8"
     );
 }
 

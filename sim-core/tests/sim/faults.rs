@@ -112,7 +112,7 @@ fn a_launch_that_does_not_fit_is_refused_with_its_cause() {
         (plain.timed().with(|settings| settings.progress = Progress::Obe), "`obe` is a worst case"),
         (Job::new("kernel k() { var a: u32[60000]; a[lane] = 1 }").size(9999, 256).timed(), "GiB of memory"),
         (Job::new("kernel k() block(64) { }"), "fixes its workgroup size"),
-        (Job::new("kernel k() lanes(8) { }"), "cannot run at 32 lanes"),
+        (Job::new("kernel k() lanes(8) { }"), "needs 8 lanes, not 32"),
         (Job::new("kernel k(n: u32) { }").zeros(1), "`n` is of the wrong kind"),
     ];
     for (job, cause) in refusals {

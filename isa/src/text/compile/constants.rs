@@ -51,10 +51,7 @@ impl Constants {
 
     fn summary(&self) -> String {
         let listed: Vec<String> = self.scalars().iter().map(|constant| format!("`{constant}`")).collect();
-        match listed.is_empty() {
-            true => "the file has no constants to set".to_owned(),
-            false => format!("the constants are {}", listed.join(", ")),
-        }
+        format!("the constants are {}", listed.join(", "))
     }
 }
 
@@ -78,12 +75,7 @@ pub fn constants(source: &Source, items: &Items, defines: &[(String, String)]) -
         constants.names.push(name.clone());
         constants.values.insert(name.clone(), value);
     }
-    let is_scalar = |name| matches!(constants.values.get(name), Some(Typed { ty: Ty::Scalar(_), .. }));
-    let unknown = defines.iter().find(|(name, _)| !is_scalar(name));
-    match unknown
-        .map(|(name, _)| format!("{} has no constant `{name}` for -D to set", source.path))
-        .or(mistake)
-    {
+    match mistake {
         Some(message) => Err(Diagnostic::invalid(message).help(constants.summary())),
         None => Ok(constants),
     }
