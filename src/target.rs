@@ -30,9 +30,10 @@ impl Target {
 
     /// A built-in target's name, or else a file's path from `folder`.
     pub(crate) fn find(name: &Path, folder: &Path) -> Result<Self> {
-        match name.extension() {
-            Some(_) => Self::read(&folder.join(name)),
-            None => built_in(&name.to_string_lossy()).map(Self),
+        let path = folder.join(name);
+        match built_in(&name.to_string_lossy()) {
+            Err(_) if name.extension().is_some() || path.exists() => Self::read(&path),
+            built_in => built_in.map(Self),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::Launch;
 use crate::compare::slurm::{Array, Shards};
 use crate::compare::{self, Baseline, Comparison, DEFAULT_MARGIN, Leeway, Plan, Request, Session, Shard};
 use crate::error::Result;
-use crate::kernel::built_in;
+use crate::kernel::{STANDARD_INPUT, built_in};
 use crate::launch::Spelt;
 use crate::launch::sweep::{Axis, Sweep};
 use crate::text::{BOLD, PLAIN, counted, grouped, labelled, printable};
@@ -188,6 +188,10 @@ impl Compare {
             return Err(
                 Diagnostic::invalid("a comparison saves no buffers").help("use --out with lanesim run")
             );
+        }
+        if self.storage.slurm.is_some() && self.inputs.iter().any(|input| input == STANDARD_INPUT) {
+            return Err(Diagnostic::invalid("Slurm's tasks cannot read standard input")
+                .help("save the kernel in a file"));
         }
         let adjust = |launch: Launch| {
             let mut launch = self.launch.apply(self.compiler.apply(launch));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::error::Result;
+use crate::launch::Spelt;
 use crate::{Launch, Target};
 
 pub(super) type Pair = (String, String);
@@ -12,7 +13,7 @@ pub(super) type Pair = (String, String);
 /// What decides a kernel's code.
 #[derive(Args)]
 pub(super) struct KernelFlags {
-    /// A kernel file, a RON launch file, or a built-in kernel's name
+    /// A kernel or launch file, a built-in kernel, or - for standard input
     pub input: PathBuf,
     /// The kernel, where the file has several
     #[arg(long, value_name = "NAME", help_heading = "Kernel")]
@@ -69,7 +70,7 @@ pub(super) struct LaunchFlags {
     /// Give an argument: see below
     #[arg(long, value_name = "SLOT=VALUE", value_parser = pair)]
     arg: Vec<Pair>,
-    /// Save a buffer as a .npy file
+    /// Save a buffer: .npy, .npz, .csv or .bin
     #[arg(long, value_name = "SLOT=FILE", value_parser = pair)]
     pub out: Vec<Pair>,
     /// Dynamic LDS for each workgroup
@@ -156,7 +157,7 @@ impl LaunchFlags {
             grid size in self.grid => (size.as_str());
             block size in self.block => (size.as_str());
             arg (slot, value) in self.arg => (slot, value.as_str());
-            out (slot, path) in self.out => (slot, path);
+            out (slot, path) in self.out => (slot, Spelt::from(path.as_str()).path());
             shared_bytes size in self.shared_bytes => (size.as_str());
             registers &count in self.registers => (count);
             progress model in self.progress => (model);

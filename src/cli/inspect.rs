@@ -11,8 +11,8 @@ use super::flags::KernelFlags;
 use super::lowered;
 use crate::data::number;
 use crate::error::Result;
-use crate::kernel::entry_name;
 use crate::kernel::slots::{Slots, example, field_kind};
+use crate::kernel::{built_in, entry_name};
 use crate::launch::compile::Compiled;
 use crate::launch::run::usual_block;
 use crate::report::{FORMAT, json_text};
@@ -104,7 +104,7 @@ impl Inspect {
     fn run_line(&self, entry: Option<&String>, kernel: &Kernel) -> String {
         let mut flags = self.kernel.words();
         let input = &self.kernel.input;
-        if input.extension().is_some() && !files::has_extension(input, "ron") {
+        if built_in::find(&input.to_string_lossy()).is_err() && !files::has_extension(input, "ron") {
             flags.extend(entry.map(|name| ("--entry", name.clone())));
             flags.push(("--grid", "1".into()));
             flags.extend(

@@ -19,7 +19,7 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn execute(&self) -> Result<String> {
-        let Some(name) = &self.name else { return library() };
+        let Some(name) = self.name.as_deref().map(str::to_lowercase) else { return library() };
         Ok(match name.strip_suffix(".ron") {
             Some(name) => built_in::find(name)?.launch.to_owned(),
             None => built_in::find(name.trim_end_matches(".lane"))?.source.to_owned(),

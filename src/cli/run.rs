@@ -12,8 +12,8 @@ use crate::{Report, Verdict};
 
 pub(super) const EXAMPLES: &str = "\
 SLOT is a position, a name, SET.BINDING, push, or a field such as push.rows.
-VALUE is FILE.npy, a scalar such as u32:7, local:BYTES, or an array such as
-f32[4096]:random, u32[64,64]:iota, i32[256]:zero or u8[]:1,2,3.
+VALUE is a .npy, .npz, .csv or .bin file, a scalar such as u32:7, local:BYTES,
+or an array: f32[4096]:random, u32[64,64]:iota, i32[256]:zero or u8[]:1,2,3.
 
 Examples:
   lanesim run reduce --lanes 48 -D BLOCK=192

@@ -44,7 +44,7 @@ impl Targets {
         let Some(name) = self.name else { return list() };
         // The shell has already emptied the file in `lanesim targets h100.ron > h100.ron`.
         let has_text = name.metadata().is_ok_and(|file| file.len() > 0);
-        let stem = name.to_string_lossy();
+        let stem = name.to_string_lossy().to_lowercase();
         let description = match built_in(stem.trim_end_matches(".ron")) {
             Ok(description) if !has_text => description,
             _ => Target::find(&name, Path::new(""))?.0,

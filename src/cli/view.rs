@@ -72,7 +72,9 @@ impl View {
         let recorded = (Trace::is_one(input) || files::has_extension(input, "trace"))
             .then(|| open(input))
             .transpose()?;
-        if is_interactive && !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        // With a kernel on standard input, keys come from the terminal itself.
+        let has_keys = io::stdin().is_terminal() || input == crate::kernel::STANDARD_INPUT;
+        if is_interactive && !(has_keys && io::stdout().is_terminal()) {
             return Err(Diagnostic::invalid("the viewer needs a terminal")
                 .help("without one, use --print totals or --perfetto FILE"));
         }

@@ -3,14 +3,18 @@
 use std::fmt;
 use std::path::Path;
 
+use lanesim_isa::semantics::float;
 use lanesim_isa::{Diagnostic, Type};
 use lanesim_sim_core::Buffer;
 
-use super::{npy, number};
+use super::{file, number};
 use crate::error::{Error, Result};
 use crate::text::byte_size;
 
 const _: () = assert!(cfg!(target_endian = "little"), "an array views its words as little-endian bytes");
+
+/// NumPy's own limit.
+pub(super) const MAX_DIMENSIONS: usize = 64;
 
 /// The content of a buffer, with its element type and shape.
 #[derive(Clone, PartialEq, Eq)]
@@ -24,6 +28,8 @@ pub struct Array {
 pub(crate) struct Layout {
     pub ty: Type,
     pub shape: Vec<u64>,
+    /// NumPy's name for what the last dimension holds, if that came from a record or a complex number.
+    pub dtype: Option<String>,
 }
 
 /// A Rust number that an [`Array`] can hold: an integer of 8 to 64 bits, `f32` or `f64`.
@@ -80,14 +86,14 @@ impl Array {
         Ok(array)
     }
 
-    /// Reads a `.npy` file.
+    /// Reads a `.npy` file, a `.npz` file of one array, or the bytes of a `.bin` file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        npy::read(path.as_ref()).map_err(Error)
+        file::open(path.as_ref()).map_err(Error)
     }
 
-    /// Writes a `.npy` file, whole or not at all.
+    /// Writes a `.npy`, `.npz`, `.bin`, `.csv` or other file that `--out` can, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        npy::write(path.as_ref(), self).map_err(Error)
+        file::save(path.as_ref(), &[("arr_0", self)]).map_err(Error)
     }
 
     /// The size of each dimension. The last one varies fastest.
@@ -109,7 +115,7 @@ impl Array {
     }
 
     pub(crate) fn zeros(ty: Type, shape: Vec<u64>) -> Result<Self> {
-        let layout = Layout { ty, shape };
+        let layout = Layout::new(ty, shape);
         let bytes = layout.bytes();
         if bytes > Buffer::MAX_BYTES {
             return Err(Diagnostic::invalid(format!("{layout} is too large")).help("a buffer is under 4 GiB"));
@@ -150,6 +156,26 @@ impl Array {
         }
     }
 
+    /// The same numbers as another type. Floats are rounded, but nothing is wrapped or cut to fit.
+    pub(crate) fn converted(self, ty: Type) -> Result<Self> {
+        let own = self.layout.ty;
+        if ty == own {
+            return Ok(self);
+        }
+        let convert = |bits| match own.real(bits) {
+            value if !value.is_finite() && ty.is_float() => Some(float::from_f64(ty, value)),
+            value if own.is_float() || ty.is_float() => number::bits_of(ty, value),
+            _ => ty.holding(own.integer(bits)),
+        };
+        let (mut array, mut misfit) = (Self::zeros(ty, self.layout.shape.clone())?, None);
+        array.fill(|index| convert(self.get(index)).unwrap_or_else(|| *misfit.get_or_insert(index as u64)));
+        misfit.map_or(Ok(array), |index| {
+            let (place, value) =
+                (self.layout.subscripts(index), number::format(own, self.get(index as usize)));
+            Err(Diagnostic::invalid(format!("element [{place}] is {value}, which does not fit {ty}")))
+        })
+    }
+
     pub(crate) fn into_buffer(self) -> (Layout, Buffer) {
         let buffer = Buffer::from_words(self.words, self.layout.bytes() as u32);
         (self.layout, buffer)
@@ -162,6 +188,10 @@ impl Array {
 }
 
 impl Layout {
+    pub fn new(ty: Type, shape: Vec<u64>) -> Self {
+        Self { ty, shape, dtype: None }
+    }
+
     pub fn count(&self) -> u64 {
         self.shape.iter().fold(1, |product, &size| product.saturating_mul(size))
     }

@@ -4,7 +4,7 @@ use lanesim_isa::semantics::float;
 use lanesim_isa::{Diagnostic, Type};
 
 use super::Array;
-use super::npy::MAX_DIMENSIONS;
+
 use super::number::{self, Names, split_list};
 use crate::error::Result;
 
@@ -16,28 +16,27 @@ pub(crate) fn generate(ty: Type, shape: &str, fill: &str, names: &Names) -> Resu
         Some((name, options)) => (name.trim(), split_list(options)),
         None => (fill, Vec::new()),
     };
+    let name = name.to_ascii_lowercase();
     let options: Vec<&str> = options.into_iter().filter(|option| !option.is_empty()).collect();
     let shape = match shape.trim() {
-        "" if FILLS.contains(&name) => {
+        "" if FILLS.contains(&&*name) => {
             let help = format!("give its length, as in {ty}[1024]:{fill}");
             return Err(Diagnostic::invalid("the array has no length").help(help));
         }
         "" => vec![split_list(fill).len() as u64],
-        sizes => split_list(sizes).iter().map(|size| number::count(size, names)).collect::<Result<_>>()?,
+        sizes => number::shape(sizes, names)?,
     };
-    if shape.len() > MAX_DIMENSIONS {
-        return Err(Diagnostic::invalid(format!("an array has at most {MAX_DIMENSIONS} dimensions")));
-    }
+
     let mut array = Array::zeros(ty, shape)?;
-    match name {
+    match &*name {
         "zero" if options.is_empty() => {}
         "iota" => iota(&mut array, &options, names)?,
         "random" => random(&mut array, &options, names)?,
         _ => values(&mut array, &split_list(fill), names).map_err(|error| match error.help {
             Some(_) => error,
             None => error
-                .help("an array is filled with zero, iota, random, one number or a list")
-                .suggest(name, FILLS),
+                .help("an array is filled with zero, iota, random, one number, a list or a file")
+                .suggest(&name, FILLS),
         })?,
     }
     Ok(array)

@@ -1,8 +1,8 @@
-//! Buffers and scalars: in memory, in `.npy` files, and as people spell them.
+//! Buffers and scalars: in memory, in files, and as people spell them.
 
 mod array;
+pub(crate) mod file;
 pub(crate) mod generator;
-pub(crate) mod npy;
 pub(crate) mod number;
 
 pub(crate) use array::Layout;

@@ -5,6 +5,7 @@ use lanesim_isa::semantics::float;
 use lanesim_isa::{Diagnostic, Type, parse_integer};
 use strum::VariantArray;
 
+use super::array::MAX_DIMENSIONS;
 use crate::error::{Result, choose};
 
 /// The constants that an expression may use.
@@ -13,30 +14,41 @@ pub(crate) type Names<'a> = [(&'a str, f64)];
 /// Expressions are evaluated in `f64`, which holds every integer up to this.
 const EXACT: f64 = (1u64 << 53) as f64;
 
-/// What C and NumPy call the types.
-const FOREIGN_NAMES: [(&str, Type); 12] = [
+const C_NAMES: [(&str, Type); 5] = [
     ("half", Type::F16),
-    ("float16", Type::F16),
     ("float", Type::F32),
-    ("float32", Type::F32),
     ("double", Type::F64),
-    ("float64", Type::F64),
     ("int", Type::I32),
-    ("int32", Type::I32),
-    ("int64", Type::I64),
     ("uint", Type::U32),
-    ("uint32", Type::U32),
-    ("uint64", Type::U64),
 ];
 
 pub(crate) fn element_type(name: &str) -> Result<Type> {
-    let types: Vec<Type> = Type::VARIANTS.iter().copied().filter(|ty| ty.pair_element().is_none()).collect();
-    choose("type", name, &types).map_err(|error| {
-        match FOREIGN_NAMES.iter().find(|(foreign, _)| foreign.eq_ignore_ascii_case(name)) {
-            Some((_, ty)) => error.help(format!("did you mean `{ty}`?")),
-            None => error,
-        }
+    choose("type", name, &element_types()).map_err(|error| match foreign_type(name) {
+        Some(ty) => error.help(format!("did you mean `{ty}`?")),
+        None => error,
     })
+}
+
+fn element_types() -> Vec<Type> {
+    Type::VARIANTS.iter().copied().filter(|ty| ty.pair_element().is_none()).collect()
+}
+
+/// The type that C or NumPy calls `name`.
+fn foreign_type(name: &str) -> Option<Type> {
+    let in_c = C_NAMES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|&(_, ty)| ty);
+    in_c.or(element_types()
+        .into_iter()
+        .find(|&ty| numpy_name(ty).is_some_and(|own| own.eq_ignore_ascii_case(name))))
+}
+
+pub(crate) fn numpy_name(ty: Type) -> Option<String> {
+    let family = match ty {
+        Type::F16 | Type::F32 | Type::F64 => "float",
+        _ if ty.is_signed() => "int",
+        _ if ty.is_integer() => "uint",
+        _ => return None,
+    };
+    Some(format!("{family}{}", ty.bits().count()))
 }
 
 /// The bits of a literal or an expression, as a `ty`. Nothing is wrapped or cut to fit.
@@ -100,6 +112,21 @@ pub(crate) fn real(text: &str, names: &Names) -> Result<f64> {
 
 pub(crate) fn count(text: &str, names: &Names) -> Result<u64> {
     parse(Type::U64, text, names)
+}
+
+/// Splits `f32[4, N]` at its brackets, if it has any.
+pub(crate) fn type_and_shape(text: &str) -> (&str, Option<&str>) {
+    let parts = text.trim().strip_suffix(']').and_then(|text| text.split_once('['));
+    parts.map_or((text.trim(), None), |(ty, shape)| (ty.trim(), Some(shape)))
+}
+
+pub(crate) fn shape(sizes: &str, names: &Names) -> Result<Vec<u64>> {
+    match split_list(sizes) {
+        sizes if sizes.len() > MAX_DIMENSIONS => {
+            Err(Diagnostic::invalid(format!("an array has at most {MAX_DIMENSIONS} dimensions")))
+        }
+        sizes => sizes.iter().map(|size| count(size, names)).collect(),
+    }
 }
 
 /// The shortest text that reads back as `bits`.

@@ -5,6 +5,7 @@ pub(crate) mod slots;
 pub(crate) mod sources;
 
 use std::fmt;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +16,10 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::text::{COLUMNS, fill};
 
-/// A file of one or more kernels, in the language that its extension names.
+/// The input that stands for a kernel on standard input.
+pub(crate) const STANDARD_INPUT: &str = "-";
+
+/// A file of one or more kernels, in the language that its extension names, or else its code shows.
 ///
 /// It is compiled when a [`Launch`](crate::Launch) runs, since the launch's constants decide its code.
 #[derive(Clone)]
@@ -42,6 +46,16 @@ impl Kernel {
 
     pub(crate) fn read(path: &Path) -> Result<Self> {
         Ok(Self::from_bytes(path, files::read(path)?))
+    }
+
+    pub(crate) fn from_standard_input() -> Result<Self> {
+        let name = Path::new("<stdin>");
+        if io::stdin().is_terminal() {
+            return Err(
+                files::refusal("read", name, "it is a terminal").help("pipe a kernel in, or name its file")
+            );
+        }
+        Ok(Self::from_bytes(name, files::read_from(io::stdin().lock(), name)?))
     }
 
     /// The index of the entry point called `name`, or of the only one.

@@ -1,14 +1,15 @@
 //! Matches a launch's values to a kernel's parameters.
 
-use lanesim_isa::{Bits, Diagnostic, Field, Param, ParamKind, Slot, Type, Verified, verify};
+use lanesim_isa::{Diagnostic, Field, Param, ParamKind, Slot, Type, Verified, verify};
 use lanesim_sim_core::{Argument, buffer_address};
 
+use super::types::{self, check, contradiction, name};
 use super::value::{Given, Spelt, Value};
 use crate::Array;
 use crate::data::Layout;
 use crate::data::number::Names;
 use crate::error::Result;
-use crate::kernel::slots::{POINTER, Place, Pointee, Slots, describe, example, field_kind};
+use crate::kernel::slots::{POINTER, Place, Pointee, Slots, example, field_kind};
 use crate::text::{counted, listed, shell_word};
 
 /// A message names no more missing arguments than this.
@@ -45,22 +46,20 @@ pub(super) fn bind(slots: &mut Slots, args: Vec<(Spelt, Value)>, names: &Names) 
         let stored = store(slots, &place, value, &mut given, names);
         stored.map_err(|error| spelt.blame(&format!("argument `{}`", slot.text), error))?;
     }
-    let mut arguments = Arguments { values: Vec::new(), layouts: Vec::new() };
-    for given in given {
-        let array = match given {
-            Given::Scalar(_, bits) => Err(Argument::Scalar(bits)),
-            Given::Local(bytes) => Err(Argument::Shared(bytes)),
-            Given::Array(array) => Ok(array),
-            Given::Zero => Err(Argument::Scalar(0)),
-        };
-        let (layout, value) = match array.map(Array::into_buffer) {
-            Ok((layout, buffer)) => (Some(layout), Argument::Buffer(buffer)),
-            Err(value) => (None, value),
-        };
-        arguments.values.push(value);
-        arguments.layouts.push(layout);
+    let (values, layouts) = given.into_iter().map(argument).unzip();
+    Ok(Arguments { values, layouts })
+}
+
+fn argument(given: Given) -> (Argument, Option<Layout>) {
+    match given {
+        Given::Scalar(_, bits) => (Argument::Scalar(bits), None),
+        Given::Zero => (Argument::Scalar(0), None),
+        Given::Local(bytes) => (Argument::Shared(bytes), None),
+        Given::Array(array) => {
+            let (layout, buffer) = array.into_buffer();
+            (Argument::Buffer(buffer), Some(layout))
+        }
     }
-    Ok(arguments)
 }
 
 /// The simulator places only what is a parameter, so each pointee becomes one that no code reads.
@@ -137,11 +136,13 @@ fn check_complete(slots: &Slots, assignments: &[Assignment]) -> Result<()> {
 fn store(slots: &mut Slots, place: &Place, value: Value, all: &mut Vec<Given>, names: &Names) -> Result<()> {
     let declared = &slots.params[place.param];
     let fields: Vec<&Field> = place.fields.iter().map(|&index| &slots.fields(place.param)[index]).collect();
-    let scalar_type = match (&declared.kind, &fields[..]) {
-        (ParamKind::Scalar(ty), _) | (_, [Field { ty, .. }]) if ty.pair_element().is_none() => Some(*ty),
-        _ => None,
+    let given = match value.evaluate(types::declared(&declared.kind, &fields), names)? {
+        // NumPy saves a lone number as an array with no dimension.
+        Given::Array(array) if array.shape().is_empty() && types::takes_scalar(&declared.kind, &fields) => {
+            Given::Scalar(array.layout.ty, array.get(0))
+        }
+        given => given,
     };
-    let given = value.evaluate(scalar_type, names)?;
     let Some(start) = slots.start(place) else {
         all[place.param] = match (&declared.kind, given) {
             (ParamKind::Block { bytes, fields }, Given::Array(array)) => {
@@ -241,6 +242,7 @@ fn zeroed(kind: &ParamKind) -> Result<Array> {
 
 /// Takes an array's raw bytes for a block, and adds the padding after its last field.
 fn whole_block(array: Array, bytes: u32, fields: &[Field], slot: Slot) -> Result<Array> {
+    types::check_block(fields, &array)?;
     let ends = fields.iter().map(|field| u64::from(field.offset) + u64::from(field.ty.bytes()));
     let (least, given) = (ends.max().unwrap_or(bytes.into()), array.layout.bytes());
     // A uniform buffer or a push range may be longer than the part that the kernel reads.
@@ -256,60 +258,4 @@ fn whole_block(array: Array, bytes: u32, fields: &[Field], slot: Slot) -> Result
     let mut padded = Array::zeros(Type::U8, vec![bytes.into()])?;
     padded.bytes_mut()[..array.bytes().len()].copy_from_slice(array.bytes());
     Ok(padded)
-}
-
-fn check(kind: &ParamKind, given: &Given) -> Result<()> {
-    // Signed and unsigned are alike, since SPIR-V and PTX often do not tell them apart.
-    let alike = |declared: Type, given: Type| {
-        declared.bytes() == given.bytes() && declared.is_float() == given.is_float()
-    };
-    let fits = match (kind, given) {
-        (ParamKind::Scalar(Type::Bool), &Given::Scalar(ty, bits)) => !ty.is_float() && bits <= 1,
-        (ParamKind::Scalar(Type::F16x2 | Type::Bf16x2), &Given::Scalar(ty, _)) => ty == Type::U32,
-        (&ParamKind::Scalar(declared), &Given::Scalar(ty, _)) => alike(declared, ty),
-        (ParamKind::Untyped(bits), Given::Scalar(ty, _)) => bits.bytes() == ty.bytes(),
-        (ParamKind::Buffer { .. }, Given::Scalar(Type::U64, 0)) => true,
-        (ParamKind::Buffer { element, .. }, Given::Array(array)) => {
-            element.is_none_or(|declared| alike(declared.pair_element().unwrap_or(declared), array.layout.ty))
-        }
-        (ParamKind::Untyped(Bits::B64), Given::Array(_)) | (ParamKind::Shared, Given::Local(_)) => true,
-        _ => false,
-    };
-    if fits { Ok(()) } else { Err(contradiction(kind, given)) }
-}
-
-fn contradiction(kind: &ParamKind, given: &Given) -> Diagnostic {
-    let help = match (kind, given) {
-        (ParamKind::Buffer { element: Some(ty), .. }, Given::Array(_)) => {
-            let numpy = numpy_name(*ty).map(|name| format!("; in NumPy, array.astype(\"{name}\")"));
-            format!("make its elements {ty}{}", numpy.unwrap_or_default())
-        }
-        (ParamKind::Block { fields, .. }, _) if fields.is_empty() => {
-            "give an array of its raw bytes, `zero`, or its parts as SLOT+OFFSET=VALUE".into()
-        }
-        (ParamKind::Block { .. }, _) => {
-            "give an array of its raw bytes, `zero`, or each field by name".into()
-        }
-        _ => format!("give a value such as {}", example(kind)),
-    };
-    Diagnostic::invalid(format!("the kernel takes {}, not {}", describe(kind), name(given))).help(help)
-}
-
-fn name(given: &Given) -> String {
-    match given {
-        Given::Scalar(ty, _) => format!("a scalar {ty}"),
-        Given::Array(array) => format!("an array of {}", array.layout.ty),
-        Given::Local(_) => "local memory".into(),
-        Given::Zero => "`zero`".into(),
-    }
-}
-
-fn numpy_name(ty: Type) -> Option<String> {
-    let family = match ty {
-        Type::F16 | Type::F32 | Type::F64 => "float",
-        _ if ty.is_signed() => "int",
-        _ if ty.is_integer() => "uint",
-        _ => return None,
-    };
-    Some(format!("{family}{}", ty.bits().count()))
 }

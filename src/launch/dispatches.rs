@@ -8,7 +8,7 @@ use lanesim_sim_core::{End, Registers};
 use super::compile::Compiled;
 use super::expect::Judgement;
 use super::run::Outputs;
-use super::value::{Given, Source};
+use super::value::{Declared, Given, Source};
 use super::{Launch, Size, Spelt, Value};
 use crate::Array;
 use crate::error::Result;
@@ -188,7 +188,7 @@ impl Pool {
         let names = arrays.iter().chain(&others).map(|(name, _)| name.clone()).collect();
         let evaluated = |(name, value): (Spelt, Value)| {
             let spelt = value.spelt().unwrap_or(&name).clone();
-            match value.evaluate(None, &compiled.constants.names()) {
+            match value.evaluate(Declared::default(), &compiled.constants.names()) {
                 Ok(Given::Array(array)) => Ok(Some(array)),
                 Ok(_) => unreachable!("only an array has brackets or is a file"),
                 Err(error) => Err(spelt.blame(&format!("argument `{}`", name.text), error)),

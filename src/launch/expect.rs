@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::Launch;
 use super::value::Spelt;
 use crate::data::number::{self, Names, mentions};
-use crate::data::{Layout, npy};
+use crate::data::{Layout, file};
 use crate::error::Result;
 use crate::text::{counted, listed};
 use crate::{Array, Verdict, files};
@@ -130,7 +130,9 @@ impl Launch {
             Expected::Values(values) => listed_values(layout.ty, values, names).map(whole),
             Expected::Each(formula) => each(formula, layout, names).map(whole),
             Expected::At(elements) => sampled(elements, layout, &overrides, names),
-            Expected::File(path) => Ok(whole(npy::read(&path.path()).map_err(|error| path.locate(error))?)),
+            Expected::File(path) => {
+                Ok(whole(path.read_array(Some(layout.ty), names).map_err(|error| path.locate(error))?))
+            }
             Expected::SameAs(path) => Ok(whole(
                 self.output_of(path, &slot.text, &mut overrides).map_err(|error| path.locate(error))?,
             )),
@@ -165,9 +167,9 @@ impl Launch {
         if chain.len() >= MAX_CHAIN {
             return Err(Diagnostic::invalid(format!("`SameAs` leads through more than {MAX_CHAIN} files")));
         }
-        if files::has_extension(&path.path(), "npy") {
+        if file::has_format(&path.path()) {
             return Err(
-                Diagnostic::invalid("`SameAs` takes a launch file").help("use File(...) for a .npy file")
+                Diagnostic::invalid("`SameAs` takes a launch file").help("use File(...) for a buffer's file")
             );
         }
 

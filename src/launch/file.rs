@@ -130,9 +130,11 @@ fn named_at(name: &Spelt, depth: usize) -> Result<Launch> {
 
 fn read_at(path: &Path, depth: usize) -> Result<Launch> {
     let origin = Origin { path: path.to_owned(), text: files::read_text(path)? };
-    parse(origin, depth, |name| match Path::new(&name.text).extension() {
-        Some(_) => Kernel::read(&name.path()),
-        None => built_in::find(&name.text).map(|built_in| built_in.kernel()),
+    parse(origin, depth, |name| match built_in::find(&name.text) {
+        Err(_) if Path::new(&name.text).extension().is_some() || name.path().is_file() => {
+            Kernel::read(&name.path())
+        }
+        built_in => built_in.map(|built_in| built_in.kernel()),
     })
 }
 

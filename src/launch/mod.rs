@@ -10,6 +10,7 @@ pub(crate) mod references;
 pub(crate) mod run;
 pub(crate) mod sweep;
 pub(crate) mod trace;
+mod types;
 mod value;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use value::{Size, Value};
 
 use crate::error::{Error, Result};
-use crate::kernel::built_in;
+use crate::kernel::{self, built_in};
 use crate::{Kernel, Report, Target, files};
 use expect::{Change, Expectations};
 pub(crate) use value::Spelt;
@@ -119,6 +120,9 @@ impl Launch {
     }
 
     pub(crate) fn find(input: &Path) -> Result<Self> {
+        if input == kernel::STANDARD_INPUT {
+            return Kernel::from_standard_input().map(Self::new);
+        }
         if files::has_extension(input, "ron") {
             return file::read(input);
         }
@@ -248,7 +252,7 @@ impl Launch {
         self.noting(changed, format!("--arg {slot}"))
     }
 
-    /// Saves a buffer to a `.npy` file, if the launch finishes.
+    /// Saves a buffer in the format that `path` ends in, such as `.npy` or `.csv`, if the launch finishes.
     pub fn out(mut self, slot: impl ToString, path: impl Into<PathBuf>) -> Self {
         replace(&mut self.outs, &slot.to_string(), path.into());
         self

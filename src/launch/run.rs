@@ -1,5 +1,6 @@
 //! Runs a launch: checks all that it says, simulates it, and judges and saves its buffers.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -15,13 +16,13 @@ use super::dispatches::{Part, Whole};
 use super::expect::{Judgement, Prepared};
 use super::{Launch, arguments};
 use crate::data::number::Names;
-use crate::data::{Layout, npy};
+use crate::data::{Layout, file};
 use crate::error::{Result, choose};
 use crate::finding::Scene;
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
 use crate::text::axes;
-use crate::{Array, Report, files};
+use crate::{Array, Report};
 
 /// A launch whose settings have all been checked, and that has yet to be simulated.
 pub(super) struct Job {
@@ -38,7 +39,8 @@ pub(super) struct Job {
 
 /// What becomes of the buffers, each given by its index, once the launch has finished.
 pub(super) struct Outputs {
-    files: Vec<(usize, PathBuf)>,
+    /// The buffers that each file is to hold, with their slots.
+    files: BTreeMap<PathBuf, Vec<(String, usize)>>,
     expectations: Vec<Prepared>,
 }
 
@@ -67,7 +69,12 @@ impl Outputs {
     }
 
     pub fn save(&self, buffers: &[Option<Array>]) -> Result<()> {
-        self.files.iter().try_for_each(|(param, path)| npy::write(path, buffer(buffers, *param)))
+        self.files.iter().try_for_each(|(path, held)| {
+            file::save(
+                path,
+                &Vec::from_iter(held.iter().map(|(slot, param)| (&**slot, buffer(buffers, *param)))),
+            )
+        })
     }
 }
 
@@ -170,10 +177,11 @@ impl Launch {
     ) -> Result<Outputs> {
         let find =
             |slot: &super::Spelt| slots.find_buffer(&slot.text, layouts).map_err(|error| slot.locate(error));
-        let mut files = Vec::new();
+        let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (slot, path) in &self.outs {
-            files.push((find(slot)?.0, path.clone()));
-            self.check_out(path).map_err(|error| slot.locate(error))?;
+            let held = files.entry(path.clone()).or_default();
+            held.push((slot.text.clone(), find(slot)?.0));
+            file::check_savable(path, held.len()).map_err(|error| slot.locate(error))?;
         }
         let mut expectations = Vec::new();
         for expectation in &self.expectations.buffers {
@@ -227,18 +235,6 @@ impl Launch {
             }
             (given, _) => Ok(given),
         }
-    }
-
-    fn check_out(&self, path: &std::path::Path) -> Result<()> {
-        if !files::has_extension(path, "npy") {
-            return Err(
-                files::refusal("write", path, "buffers are saved as .npy files").help("end its name in .npy")
-            );
-        }
-        if self.outs.iter().filter(|(_, other)| other == path).count() > 1 {
-            return Err(files::refusal("write", path, "two buffers would be saved there"));
-        }
-        files::check_writable(path)
     }
 }
 

@@ -10,9 +10,9 @@ use super::compile::Compiled;
 use super::expect::{Expected, MAX_CHAIN};
 use super::references::References;
 use super::{Launch, Spelt, file};
+use crate::Target;
 use crate::data::number::{self, mentions};
 use crate::error::Result;
-use crate::{Target, files};
 
 /// A setting that takes several values.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -168,11 +168,11 @@ impl Launch {
             all.extend(kernels.map(|kernel| Ingredient::Text(lanesim_isa::text::print(&kernel))));
         }
         let own = self.dispatches.iter().flat_map(|dispatch| &dispatch.args).map(|(_, value)| value);
-        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).chain(own).map(Spelt::path);
-        all.extend(arrays.filter(|path| files::has_extension(path, "npy")).map(Ingredient::File));
+        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).chain(own);
+        all.extend(arrays.filter_map(Spelt::buffer_file).map(Ingredient::File));
         for (_, expected) in &self.expectations.buffers {
             match expected {
-                Expected::File(path) => all.push(Ingredient::File(path.path())),
+                Expected::File(path) => all.extend(path.buffer_file().map(Ingredient::File)),
                 Expected::SameAs(path) if depth > 0 => {
                     if let Ok(other) = file::named(path) {
                         all.push(Ingredient::Text(format!("{:?}", other.target)));

@@ -89,7 +89,7 @@ impl Launch {
             let is_kernel = path
                 .canonicalize()
                 .is_ok_and(|path| self.kernel.path.canonicalize().is_ok_and(|own| own == path));
-            if is_kernel || files::has_extension(path, "ron") || files::has_extension(path, "npy") {
+            if is_kernel || files::has_extension(path, "ron") || crate::data::file::has_format(path) {
                 return Err(files::refusal("write", path, "that is the name of an input")
                     .help("end its name in .trace"));
             }

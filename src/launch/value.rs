@@ -6,12 +6,15 @@ use std::sync::Arc;
 use lanesim_configs::ron_file;
 use lanesim_isa::{Diagnostic, Type};
 
+use crate::data::file::{self, BufferFile};
+use crate::data::generator;
 use crate::data::number::{self, Names};
-use crate::data::{generator, npy};
 use crate::error::Result;
-use crate::{Array, Element, files};
+use crate::{Array, Element};
 
-const FORMS: &str = "a value is FILE.npy, u32:7, f32[4096]:random or local:BYTES";
+const FORMS: &str = "a value is FILE.npy, FILE.csv, u32:7, f32[4096]:random or local:BYTES";
+const LOCAL: &str = "local";
+const ZERO: &str = "zero";
 
 /// A launch file.
 pub(crate) struct Origin {
@@ -72,7 +75,25 @@ impl Spelt {
     }
 
     pub fn path(&self) -> PathBuf {
-        self.origin.as_ref().map_or(Path::new(""), |origin| origin.folder()).join(&self.text)
+        self.resolve(&self.text)
+    }
+
+    /// Where a `path` within this text leads. A shell leaves `~` alone after a `=`, so it is read here.
+    fn resolve(&self, path: &str) -> PathBuf {
+        let folder = self.origin.as_ref().map_or(Path::new(""), |origin| origin.folder());
+        let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        in_home.unwrap_or_else(|| folder.join(path))
+    }
+
+    /// The file of a buffer that it names.
+    pub fn buffer_file(&self) -> Option<PathBuf> {
+        BufferFile::parse(&self.text).map(|file| self.resolve(file.path))
+    }
+
+    /// Reads that file, as the `declared` type if it has none of its own.
+    pub fn read_array(&self, declared: Option<Type>, names: &Names) -> Result<Array> {
+        let file = BufferFile::parse(&self.text).ok_or_else(|| file::unknown_format(&self.text))?;
+        file.read(&self.resolve(file.path), declared, names)
     }
 }
 
@@ -144,6 +165,15 @@ pub(crate) enum Source {
     Ready(Given),
 }
 
+/// The types that the kernel declares for a slot, where it does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Declared {
+    /// If it takes one number.
+    pub scalar: Option<Type>,
+    /// Of each element, if it is given an array.
+    pub element: Option<Type>,
+}
+
 /// An evaluated [`Value`].
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Given {
@@ -190,48 +220,54 @@ impl Value {
 
     pub(crate) fn is_array(&self) -> bool {
         match &self.0 {
-            Source::Spelt(Spelt { text, .. }) => {
-                text.contains('[') || files::has_extension(Path::new(text.trim()), "npy")
-            }
+            Source::Spelt(spelt) => spelt.text.contains('[') || spelt.buffer_file().is_some(),
             Source::Ready(given) => matches!(given, Given::Array(_)),
         }
     }
 
-    /// A number with no type of its own takes the `declared` one.
-    pub(crate) fn evaluate(self, declared: Option<Type>, names: &Names) -> Result<Given> {
+    /// A number or a file with no type of its own takes the `declared` one.
+    pub(crate) fn evaluate(self, declared: Declared, names: &Names) -> Result<Given> {
         let spelt = match self.0 {
             Source::Spelt(spelt) => spelt,
             Source::Ready(given) => return Ok(given),
         };
+        if spelt.buffer_file().is_some() {
+            return spelt.read_array(declared.element, names).map(Given::Array);
+        }
         let text = spelt.text.trim();
-        if files::has_extension(Path::new(text), "npy") {
-            return npy::read(&spelt.path()).map(Given::Array);
-        }
         let (head, rest) =
-            text.split_once(':').map_or((text, None), |(head, rest)| (head.trim(), Some(rest.trim())));
+            text.split_once(':').map_or((text, None), |(head, rest)| (head, Some(rest.trim())));
         let scalar = |ty, text| Ok(Given::Scalar(ty, number::parse(ty, text, names)?));
-        match (head.strip_suffix(']').and_then(|head| head.split_once('[')), rest, declared) {
-            (Some(("", values)), ..) => Err(Diagnostic::invalid("an array needs a type")
+        let given = match (number::type_and_shape(head), rest, declared.scalar) {
+            (("", Some(values)), ..) => Err(Diagnostic::invalid("an array needs a type")
                 .help(format!("write f32[]:{values} for those values, or f32[{values}] for that shape"))),
-            (Some((ty, shape)), fill, _) => {
-                generator::generate(number::element_type(ty.trim())?, shape, fill.unwrap_or("zero"), names)
-                    .map(Given::Array)
+            ((ty, Some(shape)), fill, _) => number::element_type(ty)
+                .and_then(|ty| generator::generate(ty, shape, fill.unwrap_or(ZERO), names))
+                .map(Given::Array),
+            ((word, _), Some(bytes), _) if word.eq_ignore_ascii_case(LOCAL) => {
+                number::parse(Type::U32, bytes, names).map(|bytes| Given::Local(bytes as u32))
             }
-            (None, Some(bytes), _) if head == "local" => {
-                Ok(Given::Local(number::parse(Type::U32, bytes, names)? as u32))
+            ((word, _), Some(value), _) if word.chars().all(char::is_alphanumeric) => {
+                number::element_type(word)
+                    .map_err(|error| error.suggest(word, [LOCAL]))
+                    .and_then(|ty| scalar(ty, value))
             }
-            (None, Some(value), _) if head.chars().all(char::is_alphanumeric) => {
-                scalar(number::element_type(head)?, value)
+            (_, None, _) if text.eq_ignore_ascii_case(ZERO) => Ok(Given::Zero),
+            (_, None, Some(ty)) => scalar(ty, text),
+            (_, None, None) if number::real(text, names).is_ok() => Err(untyped(text, names)),
+            _ => {
+                Err(Diagnostic::invalid(format!("`{text}` is not a value")).help(FORMS).suggest(text, [ZERO]))
             }
-            (None, None, _) if text == "zero" => Ok(Given::Zero),
-            (None, None, Some(ty)) => scalar(ty, text),
-            (None, None, None) if number::real(text, names).is_ok() => {
-                let (narrow, wide) =
-                    if number::integer(text, names).is_ok() { ("u32", "u64") } else { ("f32", "f64") };
-                Err(Diagnostic::invalid(format!("`{text}` has no type"))
-                    .help(format!("give one, as in {narrow}:{text} or {wide}:{text}")))
-            }
-            _ => Err(Diagnostic::invalid(format!("`{text}` is not a value")).help(FORMS)),
-        }
+        };
+        let is_file = |name: &&str| !name.is_empty() && spelt.resolve(name).exists();
+        given.map_err(|error| {
+            [Some(text), rest].into_iter().flatten().find(is_file).map_or(error, file::unknown_format)
+        })
     }
+}
+
+fn untyped(number: &str, names: &Names) -> Diagnostic {
+    let (narrow, wide) = if number::integer(number, names).is_ok() { ("u32", "u64") } else { ("f32", "f64") };
+    Diagnostic::invalid(format!("`{number}` has no type"))
+        .help(format!("give one, as in {narrow}:{number} or {wide}:{number}"))
 }

@@ -42,8 +42,8 @@ fn a_value_that_contradicts_its_parameter_is_refused() {
 fn a_bad_value_says_what_is_wrong_with_it() {
     let args = [
         "data=fortrna.npy",
-        "data=complex.npy",
-        "data=numbers.txt",
+        "data=words.npy",
+        "data=numbers",
         "data=float[4]",
         "data=[1,2]",
         "data=f32[4]:randm",
@@ -93,7 +93,7 @@ fn a_block_is_given_whole_by_field_or_both() {
     for flags in [
         "--arg push=u32[]:1,3 --arg scale=2 --arg params.n=4 --arg bias=f32[]:10,20",
         "--arg push.n=u32:3 --arg first=1 --arg 1.0.scale=2 --arg Params.n=9 --arg bias.x=10 --arg params.bias.y=20",
-        "--arg push.n=3 --arg push=u64[]:1,0 --arg params=f32[]:2,0,10,20 --arg params.n=4",
+        "--arg push.n=3 --arg push=i32[]:1,0,0,0 --arg params=f32[]:2,0,10,20 --arg params.n=4",
     ] {
         assert_eq!(affine(&format!("--spec 0=4 {flags}")), [0.0, 22.0, 14.0, 3.0], "{flags}");
     }

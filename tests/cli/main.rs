@@ -11,6 +11,7 @@ mod cross_lane;
 mod dispatches;
 mod faults;
 mod folder;
+mod inputs;
 mod inspect;
 mod launch_files;
 mod library;

@@ -1,0 +1,106 @@
+//! Whether a value has the type that the kernel declares for it.
+
+use lanesim_isa::{Bits, Diagnostic, Field, ParamKind, Type};
+
+use super::value::{Declared, Given};
+use crate::Array;
+use crate::data::number::numpy_name;
+use crate::error::Result;
+use crate::kernel::slots::{describe, example};
+
+/// For those `fields` of a parameter, or for all of it if there are none.
+pub(super) fn declared(kind: &ParamKind, fields: &[&Field]) -> Declared {
+    let scalar = match (kind, fields) {
+        (ParamKind::Scalar(ty), _) | (_, [Field { ty, .. }]) => Some(*ty),
+        _ => None,
+    };
+    let element = match (kind, fields) {
+        (ParamKind::Buffer { element, .. }, _) => *element,
+        (ParamKind::Block { fields, .. }, []) => common_type(fields),
+        // An array for one field is a buffer for it to point to.
+        (_, [_]) => None,
+        _ => common_type(fields.iter().copied()).or(scalar),
+    };
+    Declared {
+        scalar: scalar.filter(|ty| ty.pair_element().is_none()),
+        element: element.map(|ty| ty.pair_element().unwrap_or(ty)),
+    }
+}
+
+/// Whether it is a number, and cannot be an address.
+pub(super) fn takes_scalar(kind: &ParamKind, fields: &[&Field]) -> bool {
+    match (kind, fields) {
+        (ParamKind::Untyped(bits), _) => *bits != Bits::B64,
+        (_, [field]) => !field.is_pointer,
+        _ => matches!(kind, ParamKind::Scalar(_)),
+    }
+}
+
+/// `None` for fields of mixed types.
+fn common_type<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Option<Type> {
+    let mut types = fields.into_iter().map(|field| field.ty);
+    types.next().filter(|&first| types.all(|other| other == first))
+}
+
+/// Signed and unsigned are alike, since SPIR-V and PTX often do not tell them apart.
+fn alike(declared: Type, given: Type) -> bool {
+    declared.bytes() == given.bytes() && declared.is_float() == given.is_float()
+}
+
+/// A block whose fields have one type takes that, or raw bytes or words.
+pub(super) fn check_block(fields: &[Field], array: &Array) -> Result<()> {
+    match (common_type(fields), array.layout.ty) {
+        (Some(ty), given)
+            if !alike(ty.pair_element().unwrap_or(ty), given) && !matches!(given, Type::U8 | Type::U32) =>
+        {
+            let message = format!("the kernel takes a block of {ty}, not an array of {given}");
+            Err(Diagnostic::invalid(message).help(conversion(ty)))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn conversion(declared: Type) -> String {
+    let ty = declared.pair_element().unwrap_or(declared);
+    let numpy = numpy_name(ty).map(|name| format!(",\nas array.astype(\"{name}\") does in NumPy"));
+    format!("make its elements {ty}; {ty}:FILE converts those of a file{}", numpy.unwrap_or_default())
+}
+
+pub(super) fn check(kind: &ParamKind, given: &Given) -> Result<()> {
+    let fits = match (kind, given) {
+        (ParamKind::Scalar(Type::Bool), &Given::Scalar(ty, bits)) => !ty.is_float() && bits <= 1,
+        (ParamKind::Scalar(Type::F16x2 | Type::Bf16x2), &Given::Scalar(ty, _)) => ty == Type::U32,
+        (&ParamKind::Scalar(declared), &Given::Scalar(ty, _)) => alike(declared, ty),
+        (ParamKind::Untyped(bits), Given::Scalar(ty, _)) => bits.bytes() == ty.bytes(),
+        (ParamKind::Buffer { .. }, Given::Scalar(Type::U64, 0)) => true,
+        (ParamKind::Buffer { element, .. }, Given::Array(array)) => {
+            element.is_none_or(|declared| alike(declared.pair_element().unwrap_or(declared), array.layout.ty))
+        }
+        (ParamKind::Untyped(Bits::B64), Given::Array(_)) | (ParamKind::Shared, Given::Local(_)) => true,
+        _ => false,
+    };
+    if fits { Ok(()) } else { Err(contradiction(kind, given)) }
+}
+
+pub(super) fn contradiction(kind: &ParamKind, given: &Given) -> Diagnostic {
+    let help = match (kind, given) {
+        (ParamKind::Buffer { element: Some(ty), .. }, Given::Array(_)) => conversion(*ty),
+        (ParamKind::Block { fields, .. }, _) if fields.is_empty() => {
+            "give an array of its raw bytes, `zero`, or its parts as SLOT+OFFSET=VALUE".into()
+        }
+        (ParamKind::Block { .. }, _) => {
+            "give an array of its raw bytes, `zero`, or each field by name".into()
+        }
+        _ => format!("give a value such as {}", example(kind)),
+    };
+    Diagnostic::invalid(format!("the kernel takes {}, not {}", describe(kind), name(given))).help(help)
+}
+
+pub(super) fn name(given: &Given) -> String {
+    match given {
+        Given::Scalar(ty, _) => format!("a scalar {ty}"),
+        Given::Array(array) => format!("an array of {}", array.layout.ty),
+        Given::Local(_) => "local memory".into(),
+        Given::Zero => "`zero`".into(),
+    }
+}
