@@ -14,6 +14,9 @@ use crate::error::{Result, choose};
 use crate::text::listed;
 use crate::width::Demands;
 
+/// Languages that go by the name of their rules.
+const SOURCE_LANGUAGES: [(&str, Language); 2] = [("GLSL", Language::Vulkan), ("CUDA", Language::Ptx)];
+
 /// What expressions may name. Of two with one name, the first counts.
 #[derive(Clone)]
 pub(crate) struct Constants(Vec<(String, f64)>);
@@ -130,10 +133,17 @@ impl Launch {
     }
 
     fn chosen_language(&self) -> Result<Option<Language>> {
-        let chosen = |name: &Spelt| {
-            choose("language", &name.text, Language::VARIANTS).map_err(|error| name.locate(error))
+        let Some(name) = &self.language else { return Ok(None) };
+        let source = SOURCE_LANGUAGES.iter().find(|(source, _)| source.eq_ignore_ascii_case(&name.text));
+        let advised = |error: Diagnostic| match source {
+            Some((source, rules)) => {
+                error.help(format!("did you mean `{rules}`, whose rules {source} keeps?"))
+            }
+            None => error,
         };
-        self.language.as_ref().map(chosen).transpose()
+        choose("language", &name.text, Language::VARIANTS)
+            .map(Some)
+            .map_err(|error| name.locate(advised(error)))
     }
 
     fn module_at(&self, lanes: u32) -> Result<Box<dyn Module>> {
@@ -226,24 +236,25 @@ impl Launch {
                 .map(drop)
                 .map_err(|error| value.blame(&format!("constant `{}`", name.text), error));
         }
-        let defined = self
-            .defines
-            .iter()
-            .map(|(other, _)| other)
-            .filter(|other| other.origin.is_some() && *other != name);
+        Err(name.locate(self.unused_constant(&name.text, declared)))
+    }
+
+    fn unused_constant(&self, name: &str, declared: &[Constant]) -> Diagnostic {
+        if declared.iter().any(|constant| constant.name == name) {
+            return Diagnostic::invalid(format!("`{name}` is a specialization constant"))
+                .help("set it with --spec");
+        }
         let settable = declared.iter().filter(|constant| constant.spec_id.is_none());
-        let known: Vec<&String> =
-            settable.map(|constant| &constant.name).chain(defined.map(|other| &other.text)).collect();
-        let unknown =
-            Diagnostic::invalid(format!("neither the kernel nor the launch uses a constant `{}`", name.text));
-        Err(name.locate(match &known[..] {
-            _ if declared.iter().any(|constant| constant.name == name.text) => {
-                Diagnostic::invalid(format!("`{}` is a specialization constant", name.text))
-                    .help("set it with --spec")
-            }
-            [] => unknown,
-            known => unknown.help(format!("they use {}", listed(known, "and"))).suggest(&name.text, known),
-        }))
+        let in_files = self.defines.iter().filter(|(other, _)| other.origin.is_some() && other.text != name);
+        let known = Vec::from_iter(
+            settable.map(|constant| &constant.name).chain(in_files.map(|(other, _)| &other.text)),
+        );
+        let unused =
+            Diagnostic::invalid(format!("neither the kernel nor the launch uses a constant `{name}`"));
+        match known.is_empty() {
+            true => unused,
+            false => unused.help(format!("they use {}", listed(&known, "and"))).suggest(name, known),
+        }
     }
 
     /// The expressions that give the launch's sizes.

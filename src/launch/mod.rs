@@ -105,7 +105,7 @@ impl Launch {
         }
     }
 
-    /// Starts from a RON launch file, a kernel file, or the name of a built-in kernel.
+    /// Starts from a RON launch file, a kernel file, a built-in kernel's name, or `-` for standard input.
     ///
     /// ```
     /// use lanesim::Launch;

@@ -6,7 +6,7 @@ mod raw;
 mod table;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use lanesim_isa::{Diagnostic, Type};
@@ -117,11 +117,8 @@ impl<'a> BufferFile<'a> {
         };
         let layout = Layout::new(array.layout.ty, shape);
         if layout.count() != array.layout.count() {
-            let message = format!(
-                "`{}` holds {}, which is not {layout}",
-                self.path,
-                counted(array.layout.count(), "value")
-            );
+            let (path, values) = (self.path, counted(array.layout.count(), "value"));
+            let message = format!("`{path}` holds {values}, which is not {layout}");
             return Err(
                 Diagnostic::invalid(message).help("leave the brackets empty to take the file's length")
             );
@@ -144,11 +141,8 @@ pub(crate) fn unknown_format(path: &str) -> Diagnostic {
 
 /// A file by its path alone.
 pub(super) fn open(path: &Path) -> Result<Array> {
-    BufferFile { ty: None, shape: None, path: &path.to_string_lossy(), options: Vec::new() }.read(
-        path,
-        None,
-        &[],
-    )
+    let plain = BufferFile { ty: None, shape: None, path: &path.to_string_lossy(), options: Vec::new() };
+    plain.read(path, None, &[])
 }
 
 /// Fails if [`save`] would for that many buffers.
@@ -166,7 +160,7 @@ pub(crate) fn save(path: &Path, arrays: &[(&str, &Array)]) -> Result<()> {
     files::write(path, |file| match format {
         Format::Npy => npy::write(file, first),
         Format::Npz => npz::write(file, arrays),
-        Format::Bin | Format::Raw => io::Write::write_all(file, first.bytes()),
+        Format::Bin | Format::Raw => file.write_all(first.bytes()),
         Format::Csv => table::write(file, first, ','),
         Format::Tsv => table::write(file, first, '\t'),
         Format::Txt => table::write(file, first, ' '),

@@ -70,6 +70,7 @@ fn a_misspelling_gets_the_word_that_was_meant() {
         ("run reduce --target vega46", "vega64"),
         ("run reduce --target target.ron", "generic"),
         ("run reduce --language opnecl", "opencl"),
+        ("run reduce --language glsl", "vulkan"),
         ("run reduce --progress unfiar", "unfair"),
         ("run reduce --subgroup splt:16", "split:16"),
         ("run reduce --subgroup split=8", "split:8"),
@@ -101,7 +102,7 @@ fn a_misspelling_gets_the_word_that_was_meant() {
     ] {
         let run = folder.run(line);
         assert!(
-            run.status == 2 && run.stderr.contains(&format!("did you mean `{meant}`?")),
+            run.status == 2 && run.stderr.contains(&format!("did you mean `{meant}`")),
             "{line}\n{}",
             run.stderr
         );

@@ -92,6 +92,7 @@ fn a_doubt_stops_with_the_line_the_value_and_the_fix() {
         ("x,y\n1.5,2\nTotal,3.5\n", "t.csv"),
         ("day,y\n2024-01-02,2\n", "t.csv"),
         ("1.5\n2-1\n", "t.csv"),
+        ("1 2\n# an \"open quote\n3 4\n", "t.csv"),
         ("share\n12%\n", "t.csv"),
         ("1e39\n", "t.csv"),
         ("x,y\n", "t.csv"),
@@ -103,6 +104,12 @@ fn a_doubt_stops_with_the_line_the_value_and_the_fix() {
         ("PK\u{3}\u{4}\0\0", "t.csv"),
     ];
     insta::assert_snapshot!(refusals("t.csv", cases));
+}
+
+#[test]
+fn an_endless_row_is_refused() {
+    let said = refusals("t.csv", [(format!("1,2\n3{}4", ",".repeat(5_000_001)), "t.csv")]);
+    assert!(said.contains("more than 5,000,000 cells") && said.contains("t.csv:2"), "{said}");
 }
 
 #[test]

@@ -12,6 +12,8 @@ use crate::text::{counted, listed};
 
 /// A header is looked for among this many rows.
 const TOP_ROWS: usize = 1000;
+/// Or among the first few, if they are so long that the next would start past this byte.
+const TOP_BYTES: usize = 1 << 20;
 
 /// Labels of a row that a spreadsheet adds under the data.
 const SUMS: [&str; 4] = ["sum", "subtotal", "total", "grand total"];
@@ -55,7 +57,9 @@ impl Cells {
 impl<'a> Body<'a> {
     /// `None` if there is no number among the top rows.
     pub fn find(sheet: &'a Sheet<'a>, options: &Options) -> Result<Option<Self>> {
-        let top = Vec::from_iter(sheet.rows().take(TOP_ROWS));
+        let is_near = |(index, row): &(usize, Row)| *index < 3 || row.start < TOP_BYTES;
+        let top =
+            Vec::from_iter(sheet.rows().take(TOP_ROWS).enumerate().take_while(is_near).map(|(_, row)| row));
         let Some(last) = top.iter().rfind(|row| row.filled().any(resembles_number)) else { return Ok(None) };
         let (header, cells) = match (options.column, labelling_header(&top)) {
             (Some(Column::Named(name)), _) => {
@@ -175,7 +179,7 @@ fn may_be_data(rows: &[Row], index: usize, cells: Cells) -> bool {
     let (row, first) = (&rows[index], &rows[rows.len() - 1]);
     let (filled, numbers) =
         (row.filled().count(), row.filled().filter(|cell| resembles_number(cell)).count());
-    let is_between = index > 0 && index + 2 == rows.len();
+    let is_between = (index > 0 || filled == 0) && index + 2 == rows.len();
     if cells.of(first).len() == 1 && is_between {
         // With no neighbour to go by, a number with a word before it is suspect too.
         let cell = row.cell(cells.of(first).start);

@@ -18,11 +18,11 @@ use super::Array;
 use crate::data::number;
 use crate::error::{Result, choose};
 use crate::files;
-
 use body::Body;
 use cell::Decimal;
 use sheet::{Row, Sheet};
 
+/// `format` is taken before the others get here.
 const OPTIONS: [&str; 4] = ["column", "decimal", "format", "skip"];
 
 /// What follows the file's name.
@@ -77,25 +77,29 @@ pub(super) fn read(path: &Path, ty: Type, options: &Options) -> Result<Array> {
         return Err(files::refusal("read", path, "it is not text")
             .help("save it as CSV in UTF-8, or add :format=bin for raw elements"));
     }
-    let sheet = Sheet::new(&name, &text, options);
+    let sheet = Sheet::new(&name, &text, options)?;
     let body =
         Body::find(&sheet, options)?.ok_or_else(|| files::refusal("read", path, "it holds no numbers"))?;
-    let decimal = match options.decimal {
-        Some(decimal) => decimal,
-        None => decimal(&sheet, &body, ty)?,
-    };
+    let decimal = options.decimal.map_or_else(|| decimal(&sheet, &body, ty), Ok)?;
+    numbers(&sheet, &body, ty, decimal, options.is_list)
+}
+
+fn numbers(sheet: &Sheet, body: &Body, ty: Type, decimal: Decimal, is_list: bool) -> Result<Array> {
     let (mut bytes, mut rows) = (Vec::new(), 0);
     for row in body.rows() {
         for column in body.columns(&row) {
             let bits = value(row.cell(column), ty, decimal)
                 .map_err(|error| sheet.locate(error, &row, Some(column)))?;
+            bytes
+                .try_reserve(8)
+                .map_err(|_| Diagnostic::invalid("there is no memory for so many numbers"))?;
             bytes.extend(&bits.to_le_bytes()[..ty.bytes() as usize]);
         }
-        body.check(&row, options.is_list)?;
+        body.check(&row, is_list)?;
         rows += 1;
     }
     let count = bytes.len() as u64 / u64::from(ty.bytes());
-    let is_list = options.is_list || rows == 1 || rows == count;
+    let is_list = is_list || rows == 1 || rows == count;
     let mut array = Array::zeros(ty, if is_list { vec![count] } else { vec![rows, count / rows] })?;
     array.bytes_mut().copy_from_slice(&bytes);
     Ok(array)
@@ -103,9 +107,6 @@ pub(super) fn read(path: &Path, ty: Type, options: &Options) -> Result<Array> {
 
 fn value(cell: &str, ty: Type, decimal: Decimal) -> Result<u64> {
     match decimal.plain(cell) {
-        Some(text) if ty.is_float() && text.parse::<f64>().is_err() => {
-            number::parse(ty, &number::integer(&text, &[])?.to_string(), &[])
-        }
         Some(text) => number::parse(ty, &text, &[]),
         None if cell.is_empty() => Err(cell::not_a_number(cell).help("write one, or delete the row")),
         None if cell::is_number(cell) => {

@@ -7,6 +7,8 @@ use lanesim_isa::Diagnostic;
 
 use super::Options;
 use super::cell::{Decimal, is_formula_error, is_number};
+use crate::error::Result;
+use crate::text::grouped;
 
 /// The first of these that parts the numbers is the delimiter. Commas and spaces come last, since
 /// they may also stand within a number or beside another delimiter.
@@ -14,6 +16,8 @@ const DELIMITERS: [(&str, u8); 7] =
     [(";", b';'), ("|", b'|'), (", ", b','), (",\t", b','), ("\t", b'\t'), (",", b','), (" ", b' ')];
 /// How many lines of numbers that is judged by.
 const SAMPLE_LINES: usize = 100;
+/// A row is held whole, at several times its size.
+const MAX_ROW_CELLS: usize = 5_000_000;
 
 pub(super) struct Sheet<'a> {
     path: &'a str,
@@ -34,26 +38,17 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(path: &'a str, text: &'a str, options: &Options) -> Self {
+    pub fn new(path: &'a str, text: &'a str, options: &Options) -> Result<Self> {
         let start = text.split_inclusive('\n').take(options.skip).map(str::len).sum();
-        let lines = text[start..].split(['\n', '\r']).map(str::trim).filter(|line| !is_comment(line));
-        let pieces =
-            |line: &'a str| line.split([';', '|', ',', '\t', ' ', '"']).filter(|piece| !piece.is_empty());
-        let has_numbers = lines.filter(|line| pieces(line).any(is_number));
-        let all_numbers = has_numbers.clone().filter(|line| pieces(line).all(is_number));
-        let mut sample = Vec::from_iter(all_numbers.take(SAMPLE_LINES));
-        if sample.is_empty() {
-            sample.extend(has_numbers.rev().take(1));
+        let delimiter = delimiter(&text[start..], options.decimal);
+        let is_too_long = |line: &str| line.bytes().filter(|&byte| byte == delimiter).count() > MAX_ROW_CELLS;
+        if let Some(index) = text.lines().position(is_too_long) {
+            let message = format!("this row has more than {} cells", grouped(MAX_ROW_CELLS as u64));
+            return Err(Diagnostic::invalid(message)
+                .at_line(path, index as u32 + 1)
+                .help("break it into lines, or save it as .npy"));
         }
-        let is_used = |&&(mark, delimiter): &&(&str, u8)| {
-            let is_decimal = delimiter == b',' && options.decimal == Some(Decimal::Comma);
-            !is_decimal
-                && sample
-                    .iter()
-                    .any(|line| line.split('"').step_by(2).any(|unquoted| unquoted.contains(mark)))
-        };
-        let delimiter = DELIMITERS.iter().find(is_used).map_or(b'\t', |&(_, delimiter)| delimiter);
-        Self { path, text, start, delimiter }
+        Ok(Self { path, text, start, delimiter })
     }
 
     /// Each walk parses the text again, so that no more than a row of it is ever held twice.
@@ -122,6 +117,28 @@ impl Row<'_> {
     }
 }
 
-fn is_comment(line: &str) -> bool {
-    line.starts_with(['#', '%']) && !is_formula_error(line) || line.starts_with("//")
+/// Judged by the lines that are all numbers, or else by the last that has any.
+fn delimiter<'a>(text: &'a str, decimal: Option<Decimal>) -> u8 {
+    let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| !is_comment(line));
+    let pieces =
+        |line: &'a str| line.split([';', '|', ',', '\t', ' ', '"']).filter(|piece| !piece.is_empty());
+    let has_numbers = lines.filter(|line| pieces(line).any(is_number));
+    let all_numbers = has_numbers.clone().filter(|line| pieces(line).all(is_number));
+    let mut sample = Vec::from_iter(all_numbers.take(SAMPLE_LINES));
+    if sample.is_empty() {
+        sample.extend(has_numbers.rev().take(1));
+    }
+    let is_used = |&&(mark, delimiter): &&(&str, u8)| {
+        let is_decimal = delimiter == b',' && decimal == Some(Decimal::Comma);
+        !is_decimal
+            && sample.iter().any(|line| line.split('"').step_by(2).any(|unquoted| unquoted.contains(mark)))
+    };
+    DELIMITERS.iter().find(is_used).map_or(b'\t', |&(_, delimiter)| delimiter)
+}
+
+/// One whose quote has swallowed the next lines is not, so that those cannot go missing.
+fn is_comment(text: &str) -> bool {
+    ["#", "%", "//"].iter().any(|mark| text.starts_with(mark))
+        && !is_formula_error(text)
+        && !text.contains('\n')
 }
