@@ -6,6 +6,7 @@
 pub mod address;
 pub mod analysis;
 mod builder;
+mod callable;
 mod diagnostic;
 mod ids;
 mod ir;
@@ -16,6 +17,7 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Call, Recursion, Routine, Var, Variables};
+pub use callable::{Callable, Usage};
 pub use diagnostic::{Diagnostic, DiagnosticKind, Excerpt, closest, listed};
 pub use ids::{Id, IdVec};
 pub use ir::*;

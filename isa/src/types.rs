@@ -59,6 +59,10 @@ impl Bits {
         Bits::from_count(self.count() * 2)
     }
 
+    pub const fn halved(self) -> Option<Bits> {
+        Bits::from_count(self.count() / 2)
+    }
+
     pub const fn unsigned(self) -> Type {
         match self {
             Bits::B1 => Type::Bool,

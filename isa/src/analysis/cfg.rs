@@ -134,6 +134,27 @@ impl Dominators {
         self.parent[block]
     }
 
+    /// `block`, and then each of its dominators up to the entry.
+    pub fn upwards(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(block), |&below| self.parent[below])
+    }
+
+    /// For each block, the first ones after it that can also be reached without it.
+    pub fn frontiers(&self, cfg: &Cfg) -> IdVec<BlockId, Vec<BlockId>> {
+        let mut frontiers = IdVec::filled(self.parent.len(), Vec::new());
+        for &merge in cfg.reverse_postorder() {
+            for &from in cfg.predecessors(merge) {
+                for block in self.upwards(from) {
+                    if Some(block) == self.parent[merge] || frontiers[block].last() == Some(&merge) {
+                        break;
+                    }
+                    frontiers[block].push(merge);
+                }
+            }
+        }
+        frontiers
+    }
+
     /// A block dominates itself.
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         self.first[below].wrapping_sub(self.first[above]) < self.size[above]

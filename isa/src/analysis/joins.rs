@@ -50,8 +50,8 @@ fn side_exits(kernel: &Kernel, cfg: &Cfg) -> Vec<(BlockId, BlockId)> {
             length[parent] += length[block];
         }
         for to in kernel.blocks[block].successors().filter(|&to| !only_exits(to)) {
-            let ancestors = std::iter::successors(Some(block), |&above| dominators.immediate(above));
-            ancestors
+            dominators
+                .upwards(block)
                 .take_while(|&above| !dominators.dominates(above, to))
                 .for_each(|above| leaks[above] = true);
         }

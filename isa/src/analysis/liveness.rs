@@ -9,13 +9,11 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn of(kernel: &Kernel, cfg: &Cfg) -> Self {
-        let mut home = IdVec::filled(kernel.values.len(), BlockId::ENTRY);
+        let home = kernel.homes();
         let mut users: IdVec<Value, Vec<BlockId>> = IdVec::filled(kernel.values.len(), Vec::new());
         for &id in cfg.reverse_postorder() {
-            let block = &kernel.blocks[id];
-            let results = block.insts.iter().flat_map(|inst| &inst.results);
-            block.params.iter().chain(results).for_each(|&value| home[value] = id);
-            for value in block.operands().filter_map(Operand::value).filter(|&value| home[value] != id) {
+            let read = kernel.blocks[id].operands().filter_map(Operand::value);
+            for value in read.filter(|&value| home[value] != id) {
                 users[value].push(id);
             }
         }

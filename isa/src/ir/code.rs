@@ -1,6 +1,6 @@
 //! Instructions, blocks and the edges between them.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{BlockId, Class, CollectiveId, Op, Site, Value};
 
@@ -112,6 +112,15 @@ pub struct Block {
 }
 
 impl Block {
+    /// Its parameters, and the results of its instructions.
+    pub fn definitions(&self) -> impl Iterator<Item = Value> {
+        self.params.iter().chain(self.insts.iter().flat_map(|inst| &inst.results)).copied()
+    }
+
+    pub fn definitions_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.params.iter_mut().chain(self.insts.iter_mut().flat_map(|inst| &mut inst.results))
+    }
+
     /// All that its instructions and its terminator read.
     pub fn operands(&self) -> impl Iterator<Item = Operand> {
         self.insts.iter().flat_map(Inst::operands).chain(self.end.operands())
@@ -167,6 +176,11 @@ impl From<BlockId> for Edge {
 }
 
 impl Terminator {
+    /// One that names no join.
+    pub fn jump(edge: Edge, site: Site) -> Self {
+        Self { transfer: Transfer::Jump, edges: smallvec![edge], join: None, site }
+    }
+
     /// The operand that picks the edge.
     pub fn selector(&self) -> Option<Operand> {
         match self.transfer {
@@ -189,7 +203,7 @@ impl Terminator {
 }
 
 impl Transfer {
-    pub fn edge_count(&self) -> usize {
+    pub(crate) fn edge_count(&self) -> usize {
         match self {
             Transfer::Jump => 1,
             Transfer::Branch(_) => 2,

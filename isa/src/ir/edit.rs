@@ -18,6 +18,9 @@ pub fn resolve(replacements: &Replacements, mut operand: Operand) -> Operand {
 
 impl Kernel {
     pub fn replace_uses(&mut self, replacements: &Replacements) {
+        if replacements.is_empty() {
+            return;
+        }
         for operand in self.blocks.items_mut().flat_map(|block| block.operands_mut()) {
             *operand = resolve(replacements, *operand);
         }
@@ -90,8 +93,7 @@ impl Kernel {
         // A use without a definition keeps an invalid number, for the verifier to find.
         let mut renamed = IdVec::filled(old.len(), Value::new(old.len()));
         for block in self.blocks.items_mut() {
-            let results = block.insts.iter_mut().flat_map(|inst| &mut inst.results);
-            for value in block.params.iter_mut().chain(results) {
+            for value in block.definitions_mut() {
                 renamed[*value] = self.values.push(old[*value]);
                 *value = renamed[*value];
             }

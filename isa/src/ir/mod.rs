@@ -108,6 +108,19 @@ impl Kernel {
         Err(Diagnostic::unsuited(format!("`{}` needs {needed} lanes, not {size}", self.name)))
     }
 
+    pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
+        self.blocks.items_mut().flat_map(|block| &mut block.insts)
+    }
+
+    /// The block that defines each value.
+    pub fn homes(&self) -> IdVec<Value, BlockId> {
+        let mut homes = IdVec::filled(self.values.len(), BlockId::ENTRY);
+        for (id, block) in self.blocks.iter() {
+            block.definitions().for_each(|value| homes[value] = id);
+        }
+        homes
+    }
+
     /// The id of `native`, which is added unless the kernel has it.
     pub fn intern(&mut self, native: Native) -> NativeId {
         let known = self.natives.iter().find(|(_, known)| **known == native).map(|(id, _)| id);

@@ -2,7 +2,6 @@
 
 mod alu;
 mod builtin;
-mod callable;
 mod lanes;
 mod memory;
 mod native;
@@ -10,7 +9,6 @@ mod sync;
 
 pub use alu::*;
 pub use builtin::*;
-pub use callable::*;
 pub use lanes::*;
 pub use memory::*;
 pub use native::*;
@@ -89,6 +87,15 @@ impl Op {
             Op::Barrier(barrier) => Some(barrier.signature()),
             Op::Lanes(op) => op.signature(),
             Op::Native(op) => op.signature(kernel.natives.get(op.id)?),
+        }
+    }
+
+    /// The memory that a load, a store or an atomic touches.
+    pub const fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) => Some(access),
+            Op::Atomic(atomic) => Some(atomic.access()),
+            _ => None,
         }
     }
 

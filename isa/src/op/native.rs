@@ -122,6 +122,23 @@ impl NativeCall {
         Self { name: name.into(), immediates: Vec::new() }
     }
 
+    /// Reads `name flag number:4 table:[1,0]`, with `number` for each number. `None` if it is malformed.
+    pub fn parse<E>(text: &str, number: impl Fn(&str) -> Result<u32, E>) -> Result<Option<Self>, E> {
+        let compact = text.replace(", ", ",").replace(": ", ":");
+        let mut words = compact.split_whitespace();
+        let Some(mut call) = words.next().map(Self::named) else { return Ok(None) };
+        for word in words {
+            let (name, numbers) = word.split_once(':').unwrap_or((word, ""));
+            let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_name || call.immediate(name).is_some() {
+                return Ok(None);
+            }
+            let numbers = numbers.trim_matches(['[', ']']).split_terminator(',').map(&number);
+            call.immediates.push((name.to_owned(), numbers.collect::<Result<_, E>>()?));
+        }
+        Ok(Some(call))
+    }
+
     pub fn immediate(&self, name: &str) -> Option<&[u32]> {
         self.immediates.iter().find(|(own, _)| own == name).map(|(_, numbers)| &numbers[..])
     }

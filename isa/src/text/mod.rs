@@ -18,7 +18,7 @@ pub use listing::{argument_type, print, print_explained, print_inst, print_termi
 use syntax::Entry;
 use tokens::Span;
 
-use crate::{Callable, Diagnostic, Kernel};
+use crate::{Callable, Diagnostic, Kernel, listed};
 
 /// The newest version of the format.
 pub const VERSION: u32 = 1;
@@ -86,9 +86,5 @@ impl Source {
 
 /// The words in backticks, as in "`a`, `b` or `c`".
 fn one_of(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    let words: Vec<String> = words.into_iter().map(|word| format!("`{word}`")).collect();
-    match words.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} or {last}", others.join(", ")),
-        _ => words.concat(),
-    }
+    listed(words.into_iter().map(|word| format!("`{word}`")), "or")
 }

@@ -74,7 +74,9 @@ impl<'a> Compiler<'a> {
         let (ty, args) = self.scalars(&call.args, hint)?;
         let args = [args[0], Operand::Undef, args[1]];
         let filled = self.unbound(NativeCall::named("set_inactive"), false, ty, args);
-        block.iter_mut().for_each(|block| block.settled = self.builder.written().len());
+        if let Some(block) = &mut block {
+            block.settled = self.builder.written().len();
+        }
         self.whole_wave = block;
         Ok(Term::scalar(ty, filled))
     }

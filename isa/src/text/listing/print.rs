@@ -106,12 +106,12 @@ fn size(kernel: &Kernel, value: Value) -> Bits {
     kernel.values.get(value).copied().unwrap_or(Bits::B64)
 }
 
-fn called(block: BlockId, list: String) -> String {
+fn with_list(block: BlockId, list: String) -> String {
     if list.is_empty() { format!("b{}", block.0) } else { format!("b{}({list})", block.0) }
 }
 
 fn label(kernel: &Kernel, id: BlockId) -> String {
-    called(
+    with_list(
         id,
         commas(
             kernel.blocks[id].params.iter().map(|&param| format!("%{}: {}", param.0, size(kernel, param))),
@@ -122,7 +122,7 @@ fn label(kernel: &Kernel, id: BlockId) -> String {
 fn edge(kernel: &Kernel, Edge { to, args }: &Edge) -> String {
     let params = kernel.blocks.get(*to).map_or(&[][..], |block| &block.params);
     let sizes: Vec<Bits> = params.iter().map(|&param| size(kernel, param)).collect();
-    called(*to, commas(operands(args, &sizes, |_, bits| bits.unsigned())))
+    with_list(*to, commas(operands(args, &sizes, |_, bits| bits.unsigned())))
 }
 
 fn operands(operands: &[Operand], sizes: &[Bits], ty: impl Fn(usize, Bits) -> Type) -> Vec<String> {

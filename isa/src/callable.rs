@@ -9,7 +9,7 @@ pub struct Usage {
 }
 
 /// Instructions by name.
-pub type Usages = [(String, Usage)];
+type Usages = [(String, Usage)];
 
 /// The instructions that a kernel may name.
 #[derive(Clone, Debug, Default)]
