@@ -1,54 +1,19 @@
-//! Target files: built-in ones, and those that extend them.
+//! A target's file, with all that it inherits.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use lanesim_isa::{Diagnostic, MAX_LANES, listed};
 use serde::Deserialize;
 use strum::Display;
 
-use crate::instructions::{InstructionFile, Origin, SequenceFile};
+use crate::instructions::{InstructionFile, SequenceFile};
+use crate::origin::{Origin, quoted};
 use crate::ron_file::{self, Text};
-use crate::{InstructionSet, Subgroup, Target, keys};
+use crate::{InstructionSet, Subgroup, Target, built_in, keys};
 
 const VERSION: u32 = 1;
 const MAX_FILES: usize = 32;
-
-macro_rules! embedded {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../targets/", $name, ".ron")))),*]
-    };
-}
-
-const BUILT_IN: &[(&str, &str)] = embedded![
-    "h100",
-    "a100",
-    "gtx1080",
-    "vega64",
-    "mi300x",
-    "rx7900xtx",
-    "hd530",
-    "arc-a770",
-    "arc-b580",
-    "generic"
-];
-
-pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().map(|(name, _)| *name)
-}
-
-/// The built-in target of that name, in any case.
-pub fn built_in(name: &str) -> Result<Description, Diagnostic> {
-    let Some((name, source)) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
-        let names: Vec<&str> = built_in_names().collect();
-        let unknown = Diagnostic::invalid(format!("there is no target `{name}`"));
-        return Err(unknown
-            .help(ron_file::choices("the built-in targets are", &names))
-            .suggest(name, built_in_names()));
-    };
-    Description::parse(&format!("{name}.ron"), source)
-}
 
 /// Where a parameter's value came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display)]
@@ -72,7 +37,7 @@ pub struct Setting {
     /// A number, a word, or an expression over `lanes`.
     pub value: String,
     pub provenance: Provenance,
-    /// The path and text of the file that gave it.
+    /// `None` for one from the command line.
     pub(crate) file: Option<Origin>,
 }
 
@@ -125,6 +90,30 @@ struct File {
     sequences: Option<Vec<SequenceFile>>,
 }
 
+impl File {
+    /// Its own parameters, from all of its sections.
+    fn take_settings(&mut self, origin: &Origin) -> Result<BTreeMap<String, Setting>, Diagnostic> {
+        let sections = [
+            (Provenance::Measured, &mut self.measured),
+            (Provenance::Documented, &mut self.documented),
+            (Provenance::Published, &mut self.published),
+            (Provenance::Estimated, &mut self.estimated),
+            (Provenance::Set, &mut self.set),
+        ];
+        let mut settings = BTreeMap::new();
+        for (provenance, section) in sections {
+            for (key, Text(value)) in std::mem::take(section) {
+                if settings.contains_key(&key) {
+                    let twice = Diagnostic::invalid(format!("`{key}` is given twice"));
+                    return Err(origin.point_at(twice, &quoted(&key)));
+                }
+                settings.insert(key, Setting { value, provenance, file: Some(origin.clone()) });
+            }
+        }
+        Ok(settings)
+    }
+}
+
 impl Description {
     /// Reads a file, and those that it extends, with `read`.
     pub fn open(path: &Path, read: &dyn Fn(&Path) -> Result<String, Diagnostic>) -> Result<Self, Diagnostic> {
@@ -149,21 +138,28 @@ impl Description {
         Self::build(&path.to_string_lossy(), &read(path)?, |base| match Path::new(base).extension() {
             Some(_) => Self::open_within(&path.with_file_name(base), read, &children),
             None => built_in(base),
-        })
+        })?
+        .checked()
     }
 
     /// For a file that extends no other, or a built-in target.
     pub fn parse(path: &str, source: &str) -> Result<Self, Diagnostic> {
-        Self::build(path, source, built_in)
+        Self::build(path, source, built_in)?.checked()
     }
 
-    fn build(
+    fn checked(self) -> Result<Self, Diagnostic> {
+        self.at_width(self.default_width).map(|_| self)
+    }
+
+    /// `find` gives the target that the file extends.
+    pub(crate) fn build(
         path: &str,
         source: &str,
         find: impl FnOnce(&str) -> Result<Self, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let file: File = ron_file::parse(path, source, VERSION)?;
-        let at = |diagnostic, text: &str| ron_file::point_at(diagnostic, path, source, text);
+        let mut file: File = ron_file::parse(path, source, VERSION)?;
+        let origin = Origin { path: path.into(), text: source.into() };
+        let at = |error, text: &str| origin.point_at(error, text);
         let base = file.extends.as_deref().map(find).transpose().map_err(|error| at(error, "extends"))?;
         let (widths, default_width) = widths(&file, base.as_ref()).map_err(|error| at(error, "lanes"))?;
 
@@ -172,36 +168,17 @@ impl Description {
         let subgroup = subgroup.or(base.as_ref().map(|base| base.subgroup)).unwrap_or_default();
         subgroup.check(default_width).map_err(|error| at(error, "subgroup:"))?;
 
-        let origin = Arc::new((path.to_owned(), source.to_owned()));
+        let mut own = file.take_settings(&origin)?;
         let sequences = match file.sequences {
             Some(own) => own.into_iter().map(|sequence| (sequence, origin.clone())).collect(),
             None => base.as_ref().map(|base| base.sequences.clone()).unwrap_or_default(),
         };
-        let mut own = BTreeMap::new();
-        let sections = [
-            (Provenance::Measured, file.measured),
-            (Provenance::Documented, file.documented),
-            (Provenance::Published, file.published),
-            (Provenance::Estimated, file.estimated),
-            (Provenance::Set, file.set),
-        ];
-        for (provenance, section) in sections {
-            for (key, Text(value)) in section {
-                let setting = Setting { value, provenance, file: Some(origin.clone()) };
-                if own.insert(key.clone(), setting).is_some() {
-                    return Err(at(
-                        Diagnostic::invalid(format!("`{key}` is given twice")),
-                        &format!("\"{key}\""),
-                    ));
-                }
-            }
-        }
         let (mut settings, mut instructions) = base.map(Self::bequest).transpose()?.unwrap_or_default();
         instructions.extend(&file.remove, file.instructions, &origin)?;
 
         settings.append(&mut own);
         let File { name, summary, validation, .. } = file;
-        let description = Self {
+        Ok(Self {
             name,
             summary,
             widths,
@@ -212,9 +189,7 @@ impl Description {
             instructions,
             sequences,
             source: origin,
-        };
-        description.at_width(default_width)?;
-        Ok(description)
+        })
     }
 
     /// What a file that extends it starts from. Its changes to instructions are made by then, so that
@@ -232,7 +207,7 @@ impl Description {
 
     /// The text of its own file.
     pub fn source(&self) -> &str {
-        &self.source.1
+        &self.source.text
     }
 
     /// Changes one parameter, after which the target is no longer the one that was validated.
@@ -278,15 +253,15 @@ impl Description {
                     None => Err(keys::unknown(key, &instructions)),
                 },
             };
-            stored.map_err(|error| match setting.file.as_deref() {
-                Some((path, source)) => ron_file::point_at(error, path, source, &format!("\"{key}\"")),
+            stored.map_err(|error| match &setting.file {
+                Some(file) => file.point_at(error, &quoted(key)),
                 None => error,
             })?;
         }
         if let Some(key) = fields.into_keys().next() {
             let missing = Diagnostic::invalid(format!("`{}` does not give `{key}`", self.name));
             return Err(missing
-                .at_line(&self.source.0, 1)
+                .at_line(&self.source.path, 1)
                 .help("add `extends: \"generic\"` to start from a whole machine"));
         }
         target.instructions = instructions.at_width(&target)?;

@@ -4,9 +4,14 @@ use lanesim_isa::{closest, parse_integer};
 
 type Apply = fn(f64, f64) -> f64;
 
+/// Lowering asks this for every lane of every map, and `fract` would be a call into the C library.
+pub(crate) fn is_whole(number: f64) -> bool {
+    number as i64 as f64 == number
+}
+
 macro_rules! bitwise {
     ($($op:tt)+) => {
-        |a, b| if a.fract() == 0.0 && b.fract() == 0.0 { (a as i64 $($op)+ b as i64) as f64 } else { f64::NAN }
+        |a, b| if is_whole(a) && is_whole(b) { (a as i64 $($op)+ b as i64) as f64 } else { f64::NAN }
     };
 }
 
@@ -113,7 +118,7 @@ pub fn evaluate(text: &str, names: &[(&str, f64)]) -> Result<f64, String> {
 /// [`evaluate`], for a whole number that is not negative.
 pub fn evaluate_count(text: &str, names: &[(&str, f64)]) -> Result<u64, String> {
     match evaluate(text, names)? {
-        value if value >= 0.0 && value.fract() == 0.0 && value <= 2f64.powi(53) => Ok(value as u64),
+        value if value >= 0.0 && is_whole(value) && value <= 2f64.powi(53) => Ok(value as u64),
         value if text.trim().parse() == Ok(value) => Err(format!("`{text}` is not a count")),
         value => Err(format!("`{text}` is {value}, which is not a count")),
     }

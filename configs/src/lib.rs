@@ -3,15 +3,18 @@
 //! A [`Description`] is a target's file, with all that it extends. Choosing its width gives the
 //! [`Target`] that a launch runs on.
 
+mod built_in;
 mod description;
 pub mod expression;
 mod instructions;
 mod keys;
+mod origin;
 pub mod ron_file;
 mod subgroup;
 mod target;
 
-pub use description::{Description, Provenance, Setting, built_in, built_in_names};
+pub use built_in::{built_in, built_in_names};
+pub use description::{Description, Provenance, Setting};
 pub use instructions::*;
 pub use subgroup::Subgroup;
 pub use target::*;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use lanesim_isa::{Combine, Fallback, MAX_LANES, Type};
+use lanesim_isa::{Combine, Fallback, MAX_LANES, Type, listed};
 use strum::VariantArray;
 
 use super::file::{FormFile, InstructionFile, TextOrList};
@@ -34,7 +34,9 @@ impl InstructionFile {
     /// `target` has its parameters already.
     pub(crate) fn at_width(&self, target: &Target) -> Result<Instruction> {
         let lanes = target.lanes;
-        self.check_fields(lanes)?;
+        self.check_fields_are_used()?;
+        self.check_names()?;
+        self.check_kind(lanes)?;
         let pipe = match self.pipe.as_deref().unwrap_or_default() {
             "alu" => Pipe::Integer,
             name => word("pipe", name, Pipe::VARIANTS)?,
@@ -63,7 +65,7 @@ impl InstructionFile {
             fetch_switch: self.fetch_switch.clone(),
             fuses: self.fuses.unwrap_or_default(),
             wait_states: self.wait_states.unwrap_or_default().into(),
-            reach: number("reach", &self.reach, lanes, 1..=128)?.min(lanes),
+            reach: number("reach", &self.reach, lanes, 1..=MAX_LANES)?.min(lanes),
             address_bytes: number("address_bytes", &self.address_bytes, 1, 1..=256)?,
             combines: words("combines", self.combines.as_deref(), Combine::VARIANTS, Combine::VARIANTS)?,
             types: words("types", self.types.as_deref(), Type::VARIANTS, &[Type::U32, Type::I32])?,
@@ -75,7 +77,7 @@ impl InstructionFile {
     }
 
     /// A field that its kind has no use for is a slip, and must not be passed over.
-    fn check_fields(&self, lanes: u32) -> Result<()> {
+    fn check_fields_are_used(&self) -> Result<()> {
         use Does::*;
         let (map, moves) = (&[Map][..], &[Map, Gather, ReadLane][..]);
         let given = [
@@ -98,13 +100,12 @@ impl InstructionFile {
         if let Some((field, _, kinds)) =
             given.iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.does()))
         {
-            return bad(field, format!("it is only for `does: {}`", lanesim_isa::listed(*kinds, "or")));
+            return bad(field, format!("it is only for `does: {}`", listed(*kinds, "or")));
         }
-        let sound = |BlockRules { max_bytes, read_align, write_align }| {
-            [max_bytes, read_align, write_align].iter().all(|bytes| bytes.is_power_of_two())
-                && write_align <= 128
-                && read_align <= 128
-        };
+        Ok(())
+    }
+
+    fn check_names(&self) -> Result<()> {
         let switches = [("zero_switch", &self.zero_switch), ("fetch_switch", &self.fetch_switch)];
         let mut names = [("name", &self.name)]
             .into_iter()
@@ -113,6 +114,17 @@ impl InstructionFile {
         if let Some((field, _)) = names.find(|(_, name)| !is_name(name)) {
             return bad(field, "write letters, digits and `_`, so that a kernel can name it");
         }
+        Ok(())
+    }
+
+    /// What each kind of instruction needs, and cannot have together.
+    fn check_kind(&self, lanes: u32) -> Result<()> {
+        use Does::*;
+        let sound = |BlockRules { max_bytes, read_align, write_align }| {
+            [max_bytes, read_align, write_align].iter().all(|bytes| bytes.is_power_of_two())
+                && write_align <= 128
+                && read_align <= 128
+        };
         match self.does() {
             _ if self.lanes.iter().flatten().any(|width| !(1..=MAX_LANES).contains(width)) => {
                 bad("lanes", format!("it takes widths from 1 to {MAX_LANES}"))
@@ -185,14 +197,14 @@ impl InstructionFile {
             cost(COSTS[1], &file.issue_cycles, &self.issue_cycles, usual.issue_cycles)?,
             cost(COSTS[2], &file.latency_cycles, &self.latency_cycles, usual.latency_cycles)?,
         ];
-        check_values(Form { immediates, source, claim, lanes, pipe, costs })
+        check_settings(Form { immediates, source, claim, lanes, pipe, costs })
     }
 }
 
 const COSTS: [&str; 3] = ["count", "issue_cycles", "latency_cycles"];
 
 /// Tries the first and last settings, which show the usual slips: an exact division, or a cost of nothing.
-fn check_values(form: Form) -> Result<Form> {
+fn check_settings(form: Form) -> Result<Form> {
     for setting in [form.first_setting(), form.last_setting()] {
         for (field, cost) in COSTS.into_iter().zip(&form.costs) {
             if !(1.0..=65536.0).contains(&cost.value(&form.values(&setting, 0)).ceil()) {
@@ -243,10 +255,10 @@ fn immediate(name: &str, file: &TextOrList, lanes: u32) -> std::result::Result<I
         {
             Some(table) => {
                 let (values, length) = table.split_once(';').ok_or(FORMS)?;
-                let (0, most @ ..128) = range(values)? else {
+                let (0, most @ ..MAX_LANES) = range(values)? else {
                     return Err("a table's numbers run from 0 to at most 127".into());
                 };
-                Domain::Table { length: count(length, lanes, 2..=128)?, below: most + 1 }
+                Domain::Table { length: count(length, lanes, 2..=MAX_LANES)?, below: most + 1 }
             }
             None => range(text).map(|(least, most)| Domain::Range(least, most))?,
         },

@@ -1,5 +1,7 @@
 //! Gives a kernel's call of an instruction its meaning.
 
+use std::fmt::Display;
+
 use lanesim_isa::{
     Action, Addressing, Combine, Diagnostic, Fallback, Fold, LaneKind, Native, NativeCall, Reach, Route,
     ShflMode, Usage, listed,
@@ -7,6 +9,7 @@ use lanesim_isa::{
 use strum::VariantArray;
 
 use super::{Does, Domain, Form, FormSetting, Instruction};
+use crate::ron_file::choices;
 
 /// What a call turns out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -169,26 +172,18 @@ impl Instruction {
             self.forms.iter().map(|form| names(form).join(" and ")).filter(|form| !form.is_empty()).collect();
         match call.immediates.iter().find(|(name, _)| !known.contains(name)) {
             Some((name, _)) => {
-                let help = if known.is_empty() {
-                    "it has none".into()
-                } else {
-                    crate::ron_file::choices("it has", &known)
-                };
+                let help = if known.is_empty() { "it has none".into() } else { choices("it has", &known) };
                 Diagnostic::invalid(format!("`{}` has no immediate `{name}`", self.name))
                     .help(help)
                     .suggest(name, known)
             }
             None => Diagnostic::invalid(format!("`{call}` is no form of `{}`", self.name))
-                .help(crate::ron_file::choices("give just one of", &forms)),
+                .help(choices("give just one of", &forms)),
         }
     }
 
     /// The one of `flags` that `call` gives, which it may leave out if there is no choice.
-    fn one_flag<T: Copy + ToString + std::fmt::Display>(
-        &self,
-        call: &NativeCall,
-        flags: &[T],
-    ) -> Result<T, Diagnostic> {
+    fn one_flag<T: Copy + Display>(&self, call: &NativeCall, flags: &[T]) -> Result<T, Diagnostic> {
         let given: Vec<T> =
             flags.iter().copied().filter(|flag| call.immediate(&flag.to_string()).is_some()).collect();
         match (&given[..], flags) {

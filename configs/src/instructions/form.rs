@@ -4,7 +4,7 @@ use lanesim_isa::listed;
 
 use super::InstructionCost;
 use crate::Pipe;
-use crate::expression::Expression;
+use crate::expression::{Expression, is_whole};
 
 /// What an expression of a form may name, ahead of the form's immediates.
 pub(super) const NAMES: [&str; 3] = ["lane", "lanes", "none"];
@@ -50,7 +50,7 @@ pub enum Domain {
 }
 
 /// The numbers of each of a form's immediates.
-pub type Setting = Vec<Vec<u32>>;
+pub type FormSetting = Vec<Vec<u32>>;
 
 impl Domain {
     pub(super) fn allows(&self, numbers: &[u32]) -> bool {
@@ -96,18 +96,18 @@ impl Domain {
 
 impl Form {
     /// Lowering tries no form with more settings than this. A kernel can still call it.
-    pub const MAX_SEARCHED: u64 = 1024;
+    const MAX_SEARCHED: u64 = 1024;
 
-    pub(super) fn first_setting(&self) -> Setting {
+    pub(super) fn first_setting(&self) -> FormSetting {
         self.immediates.iter().map(|immediate| immediate.domain.choice(0)).collect()
     }
 
-    pub(super) fn last_setting(&self) -> Setting {
+    pub(super) fn last_setting(&self) -> FormSetting {
         self.immediates.iter().map(|own| own.domain.choice(own.domain.choices() - 1)).collect()
     }
 
     /// The settings for lowering to try. A table is all zeros, to be filled in entry by entry.
-    pub fn settings(&self) -> impl Iterator<Item = Setting> {
+    pub fn settings(&self) -> impl Iterator<Item = FormSetting> {
         let domains = || self.immediates.iter().map(|immediate| &immediate.domain);
         let count = domains().fold(1u64, |count, domain| count.saturating_mul(domain.choices()));
         (0..if count <= Self::MAX_SEARCHED { count } else { 0 }).map(move |mut index| {
@@ -121,7 +121,7 @@ impl Form {
     }
 
     /// The lane that `lane` reads, unless that is out of range.
-    pub fn source(&self, setting: &Setting, lane: u32) -> Option<u32> {
+    pub fn source(&self, setting: &FormSetting, lane: u32) -> Option<u32> {
         let source = match &self.source {
             Source::Formula(formula) => formula.value(&self.values(setting, lane)),
             Source::Table(table) => table[lane as usize] as f64,
@@ -130,12 +130,12 @@ impl Form {
     }
 
     /// The lane that its file says `lane` is meant to read, if it says so.
-    pub fn claimed_source(&self, setting: &Setting, lane: u32) -> Option<u32> {
+    pub fn claimed_source(&self, setting: &FormSetting, lane: u32) -> Option<u32> {
         self.lane_numbered(self.claim.as_ref()?.value(&self.values(setting, lane)))
     }
 
     fn lane_numbered(&self, number: f64) -> Option<u32> {
-        (number >= 0.0 && number < self.lanes.into() && number.fract() == 0.0).then_some(number as u32)
+        (number >= 0.0 && number < self.lanes.into() && is_whole(number)).then_some(number as u32)
     }
 
     /// With each immediate at its first value.
@@ -143,14 +143,14 @@ impl Form {
         self.cost(&self.first_setting())
     }
 
-    pub fn cost(&self, setting: &Setting) -> InstructionCost {
+    pub fn cost(&self, setting: &FormSetting) -> InstructionCost {
         let values = self.values(setting, 0);
         let [count, issue_cycles, latency_cycles] =
             self.costs.each_ref().map(|cost| (cost.value(&values).ceil() as u32).clamp(1, 1 << 16));
         InstructionCost { pipe: self.pipe, count, issue_cycles, latency_cycles }
     }
 
-    pub(super) fn values(&self, setting: &Setting, lane: u32) -> [f64; NAMES.len() + MAX_IMMEDIATES] {
+    pub(super) fn values(&self, setting: &FormSetting, lane: u32) -> [f64; NAMES.len() + MAX_IMMEDIATES] {
         let mut values = [f64::NAN; _];
         values[..2].copy_from_slice(&[lane.into(), self.lanes.into()]);
         for (value, numbers) in values[NAMES.len()..].iter_mut().zip(setting) {

@@ -11,13 +11,12 @@ mod set;
 pub use call::Meaning;
 pub use claim::Movement;
 pub(crate) use file::InstructionFile;
-pub use form::{Domain, Form, Immediate, Setting as FormSetting};
+pub use form::{Domain, Form, FormSetting, Immediate};
 use lanesim_isa::{Combine, Fallback, LaneKind, LaneOp, NativeCall, Reach, Type};
 pub(crate) use sequence::SequenceFile;
 pub use sequence::{FoldSequence, FoldStep, Reading};
 use serde::Deserialize;
 pub use set::InstructionSet;
-pub(crate) use set::Origin;
 use strum::Display;
 
 use crate::{Pipe, Provenance, Target};

@@ -4,11 +4,12 @@ use lanesim_isa::{Combine, Diagnostic, NativeCall, Reach, Type, listed};
 use serde::Deserialize;
 use strum::VariantArray;
 
+use super::Does;
 use super::claim::{self, Movement};
-use super::{Does, Origin};
 use crate::Target;
 use crate::expression::evaluate_count;
-use crate::ron_file::{choices, point_at_after};
+use crate::origin::Origin;
+use crate::ron_file::choices;
 
 const MAX_STEPS: usize = 256;
 
@@ -70,8 +71,7 @@ impl SequenceFile {
         let is_listed = self.lanes.as_ref().is_none_or(|widths| widths.contains(&target.lanes));
         let is_used = is_listed && (cluster == 0 || target.lanes.is_multiple_of(cluster));
         is_used.then(|| {
-            self.build(target, cluster)
-                .map_err(|(text, error)| point_at_after(error, &origin.0, &origin.1, "sequences", text))
+            self.build(target, cluster).map_err(|(text, error)| origin.point_after(error, "sequences", text))
         })
     }
 
@@ -122,8 +122,7 @@ fn reading(text: &str, target: &Target) -> Result<Reading, Diagnostic> {
         let count = evaluate_count(text, &[("lanes", target.lanes.into())]).map_err(bad_step)?;
         u32::try_from(count).map_err(|_| bad_step(format!("`{text}` does not fit in 32 bits")))
     };
-    let mut words = text.split_whitespace();
-    let name = words.next().unwrap_or_default();
+    let name = text.split_whitespace().next().unwrap_or_default();
     if name.contains('(') {
         let (movement, operand) = claim::split(text).map_err(bad_step)?;
         return Ok(Reading::Portable(movement, number(operand)?));
@@ -134,14 +133,7 @@ fn reading(text: &str, target: &Target) -> Result<Reading, Diagnostic> {
             .help("a step names a lane map, or a shuffle such as broadcast(lanes - 1)")
             .suggest(name, maps)
     })?;
-    let immediate = |word: &str| {
-        let (name, numbers) = word.split_once(':').unwrap_or((word, ""));
-        let numbers = numbers.trim_matches(['[', ']']).split(',').filter(|text| !text.is_empty());
-        Ok((name.to_owned(), numbers.map(number).collect::<Result<_, Diagnostic>>()?))
-    };
-    let call = NativeCall {
-        name: name.into(),
-        immediates: words.map(immediate).collect::<Result<_, Diagnostic>>()?,
-    };
+    let malformed = || bad_step("give each immediate once, as in \"combine dpp row_shr:1\"");
+    let call = NativeCall::parse(text, number)?.ok_or_else(malformed)?;
     instruction.bind(&call).map(|_| Reading::Map(call))
 }

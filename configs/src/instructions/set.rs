@@ -1,16 +1,12 @@
 //! The instructions of a target's file and of those that it extends.
 
-use std::sync::Arc;
-
 use lanesim_isa::{Diagnostic, MAX_LANES, Usage};
 
 use super::build::BadField;
 use super::{Instruction, InstructionFile};
-use crate::ron_file::{choices, point_at, point_at_after};
+use crate::origin::{Origin, quoted};
+use crate::ron_file::choices;
 use crate::{Provenance, Setting, Target};
-
-/// A file's path and text.
-pub(crate) type Origin = Arc<(String, String)>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InstructionSet(Vec<Entry>);
@@ -31,14 +27,13 @@ impl InstructionSet {
         own: Vec<InstructionFile>,
         origin: &Origin,
     ) -> Result<(), Diagnostic> {
-        let (path, source) = &**origin;
         for name in removed {
             match name.as_str() {
                 "all" => self.0.clear(),
                 _ => {
                     let found = self
                         .position(name)
-                        .map_err(|error| point_at_after(error, path, source, "remove", &quoted(name)));
+                        .map_err(|error| origin.point_after(error, "remove", &quoted(name)));
                     self.0.remove(found?);
                 }
             }
@@ -48,18 +43,15 @@ impl InstructionSet {
         for mut instruction in own {
             if seen.contains(&instruction.name) {
                 let twice = Diagnostic::invalid(format!("there are two instructions `{}`", instruction.name));
-                return Err(point_at(
-                    twice.help("give one several `forms`"),
-                    path,
-                    source,
-                    &quoted(&instruction.name),
-                ));
+                return Err(
+                    origin.point_at(twice.help("give one several `forms`"), &quoted(&instruction.name))
+                );
             }
             seen.push(instruction.name.clone());
             if instruction.extends {
                 let base = self
                     .position(&instruction.name)
-                    .map_err(|error| point_at(error, path, source, &quoted(&instruction.name)))?;
+                    .map_err(|error| origin.point_at(error, &quoted(&instruction.name)))?;
                 instruction.inherit(self.0.remove(base).file);
             }
             self.0.retain(|inherited| inherited.file.name != instruction.name);
@@ -115,15 +107,12 @@ impl InstructionSet {
 impl Entry {
     /// Points at where the field was last given, if that was in a file.
     fn explain(&self, BadField { field, help }: BadField) -> Diagnostic {
-        let (name, (path, source)) = (&self.file.name, &*self.origin);
+        let (name, origin) = (&self.file.name, &self.origin);
         let error = Diagnostic::invalid(format!("instruction `{name}` has a bad `{field}`")).help(help);
-        match self.changes.iter().rfind(|(changed, _)| changed == field).map(|(_, origin)| origin.as_deref())
-        {
-            Some(Some((path, source))) => {
-                point_at(error, path, source, &quoted(&format!("instructions.{name}.{field}")))
-            }
-            Some(None) => error,
-            None => point_at_after(error, path, source, &anchor(source, name), &format!("{field}:")),
+        match self.changes.iter().rfind(|(changed, _)| changed == field) {
+            Some((_, Some(file))) => file.point_at(error, &quoted(&format!("instructions.{name}.{field}"))),
+            Some((_, None)) => error,
+            None => origin.point_after(error, &anchor(&origin.text, name), &format!("{field}:")),
         }
     }
 }
@@ -132,8 +121,4 @@ impl Entry {
 fn anchor(source: &str, name: &str) -> String {
     let usual = format!("(name: {}", quoted(name));
     if source.contains(&usual) { usual } else { quoted(name) }
-}
-
-fn quoted(name: &str) -> String {
-    format!("\"{name}\"")
 }
