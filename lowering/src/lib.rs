@@ -26,19 +26,12 @@ pub struct Lowered {
 
 /// Makes `kernel` into what a driver would run on `target`.
 pub fn lower(kernel: &Verified, target: &Target) -> Result<Lowered, Diagnostic> {
-    lower_within(kernel, target, None)
-}
-
-/// The same, with a schedule that makes use of `registers` for each thread if they are given.
-pub fn lower_within(
-    kernel: &Verified,
-    target: &Target,
-    registers: Option<u32>,
-) -> Result<Lowered, Diagnostic> {
-    lower_with(kernel, &Catalog::new(target), registers)
+    lower_with(kernel, &Catalog::new(target), None)
 }
 
 /// The same for the target of `catalog`, which spares many kernels the same searches.
+///
+/// If `registers` are given, the schedule makes use of that many for each thread.
 pub fn lower_with(
     kernel: &Verified,
     catalog: &Catalog,
@@ -46,10 +39,7 @@ pub fn lower_with(
 ) -> Result<Lowered, Diagnostic> {
     let target = catalog.target;
     kernel.check_width(target.subgroup_size())?;
-    if !kernel.natives.is_empty() {
-        // A call that the target lacks is an error even where it would never run.
-        bind_natives(kernel, target)?;
-    }
+    cross_lane::require_natives(kernel, target)?;
     let mut kernel = Kernel::clone(kernel);
     kernel.widths = vec![target.lanes];
     cross_lane::apply_policy(&mut kernel, target)?;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lanesim_configs::Target as Machine;
 use lanesim_isa::{Diagnostic, Kernel, Verified};
-use lanesim_lowering::lower_within;
+use lanesim_lowering::{Catalog, lower_with};
 use lanesim_sim_core::{self as sim, End, Progress, Registers, Settings};
 use strum::VariantArray;
 
@@ -116,7 +116,7 @@ impl Launch {
     fn run_one(mut self, compiled: Compiled, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
         let settings = self.settings()?;
         let mut job = self.job(compiled)?;
-        let lowered = lower_within(&job.kernel, &job.machine, self.registers)?;
+        let lowered = lower_with(&job.kernel, &Catalog::new(&job.machine), self.registers)?;
         let registers = self.registers.map_or(Registers::Estimated(lowered.registers), Registers::Given);
         let launch = job.launch(&lowered.kernel, registers);
         let (shape, finished) = (launch.shape(), AtomicU64::new(0));

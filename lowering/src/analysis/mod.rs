@@ -5,9 +5,11 @@ mod flow;
 mod joins;
 mod loops;
 mod uniformity;
+mod uses;
 
 pub use facts::{Facts, known};
 pub use flow::Flow;
 pub use joins::OpenJoins;
 pub use loops::{Loop, Loops};
 pub use uniformity::Uniformity;
+pub use uses::{count_uses, positions};

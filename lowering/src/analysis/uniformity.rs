@@ -31,12 +31,7 @@ impl Uniformity {
             return found;
         };
         let cfg = Cfg::of(kernel);
-        let mut home = IdVec::filled(kernel.values.len(), BlockId::ENTRY);
-        for (id, block) in kernel.blocks.iter() {
-            let results = block.insts.iter().flat_map(|inst| &inst.results);
-            block.params.iter().chain(results).for_each(|&value| home[value] = id);
-        }
-        let liveness = Liveness::of(kernel, &cfg);
+        let (home, liveness) = (kernel.homes(), Liveness::of(kernel, &cfg));
         let search = Search { kernel, target, joins, liveness, home, whole: span == target.lanes };
         let mut parted = IdVec::filled(kernel.blocks.len(), false);
         loop {

@@ -10,15 +10,6 @@ pub struct Aliases {
     by_offset: bool,
 }
 
-/// The memory that `inst` touches.
-pub fn access(inst: &Inst) -> Option<Access> {
-    match inst.op {
-        Op::Load(access) | Op::Store(access) => Some(access),
-        Op::Atomic(atomic) => Some(atomic.access()),
-        _ => None,
-    }
-}
-
 impl Aliases {
     pub fn of(kernel: &Kernel) -> Self {
         let has_pointers = matches!(kernel.language, Language::Ptx | Language::OpenCl | Language::Sycl);
@@ -42,7 +33,7 @@ impl Aliases {
     }
 
     pub fn may_overlap(&self, first: &Inst, second: &Inst) -> bool {
-        let (Some(a), Some(b)) = (access(first), access(second)) else { return false };
+        let (Some(a), Some(b)) = (first.op.access(), second.op.access()) else { return false };
         if [a, b].iter().any(|access| access.read_only || access.space == Space::Constant) {
             return false;
         } else if a.space != b.space {

@@ -6,7 +6,8 @@ use lanesim_isa::{
     Alu, AluOp, Bits, Block, Class, IdVec, Inst, Kernel, Mode, Op, Operand, Space, Type, Value,
 };
 
-use super::{count_uses, plain, positions};
+use super::plain;
+use crate::analysis::{count_uses, positions};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
@@ -53,7 +54,7 @@ fn fold_operands(kernel: &mut Kernel) {
         }
     }
 
-    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+    for inst in kernel.instructions_mut() {
         let main = usize::from(matches!(inst.op, Op::Alu(alu) if alu.op == AluOp::Select));
         let origin =
             inst.args.get(main).and_then(|arg| arg.value()).map_or(Origin::Other, |value| origins[value]);

@@ -65,11 +65,7 @@ fn candidate(inst: &Inst) -> Option<(Key, Access)> {
 fn groups(block: &Block) -> Vec<(Key, BTreeMap<i32, usize>)> {
     let (mut open, mut closed, mut of_loads) = (Groups::default(), Vec::new(), true);
     for (at, inst) in block.insts.iter().enumerate() {
-        let space = match inst.op {
-            Op::Load(access) | Op::Store(access) => Some(access.space),
-            Op::Atomic(atomic) => Some(atomic.space),
-            _ => None,
-        };
+        let space = inst.op.access().map(|access| access.space);
         if !matches!(space, Some(Space::Shared | Space::Generic)) && !orders_memory(inst) {
             continue;
         }
@@ -120,7 +116,9 @@ fn combine(block: &mut Block, run: &[(i32, usize)], gone: &mut [bool]) {
         access.count = count as u8;
         access.align = access.bytes() as u8;
     }
-    wide.guard.iter_mut().for_each(|guard| guard.old.resize(wide.results.len(), Operand::Undef));
+    if let Some(guard) = &mut wide.guard {
+        guard.old.resize(wide.results.len(), Operand::Undef);
+    }
     let home = if wide.results.is_empty() { places().max() } else { places().min() }.unwrap_or(run[0].1);
     places().for_each(|at| gone[at] = at != home);
     block.insts[home] = wide;

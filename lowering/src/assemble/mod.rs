@@ -12,8 +12,7 @@ mod schedule;
 mod unroll;
 
 use lanesim_configs::Target;
-use lanesim_isa::{Alu, Block, Flags, IdVec, Inst, Kernel, Mode, Op, Operand, Value};
-use rustc_hash::FxHashMap;
+use lanesim_isa::{Alu, Flags, Inst, Kernel, Mode, Op};
 
 use crate::analysis::Uniformity;
 use crate::{passes, registers};
@@ -47,18 +46,4 @@ fn plain(inst: &Inst) -> Option<Alu> {
     let Op::Alu(alu) = inst.op else { return None };
     let is_plain = inst.guard.is_none() && inst.mode == Mode::Active && inst.collective.is_none();
     (is_plain && !alu.flags.contains(Flags::SATURATE)).then_some(alu)
-}
-
-fn count_uses(kernel: &Kernel) -> IdVec<Value, u32> {
-    let mut uses = IdVec::filled(kernel.values.len(), 0);
-    let operands = kernel.blocks.items().flat_map(Block::operands);
-    operands.filter_map(Operand::value).for_each(|value| uses[value] += 1);
-    uses
-}
-
-/// The place of the instruction that gives each value that `insts` define.
-fn positions(insts: &[Inst]) -> FxHashMap<Value, usize> {
-    let results =
-        insts.iter().enumerate().map(|(at, inst)| inst.results.iter().map(move |&value| (value, at)));
-    results.flatten().collect()
 }

@@ -5,8 +5,8 @@ use lanesim_isa::Operand::Const;
 use lanesim_isa::{Alu, AluOp, Bits, BlockId, Flags, IdVec, Inst, Kernel, Mode, Operand, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{count_uses, plain};
-use crate::analysis::{Flow, Loops};
+use super::plain;
+use crate::analysis::{Flow, Loops, count_uses};
 use crate::passes::compute;
 
 /// A value as the multiply-add that would add to it, and its two factors.
@@ -58,11 +58,10 @@ pub fn run(kernel: &mut Kernel, assembler: &Assembler) {
             insts.push(inst);
         }
     }
-    let insts = blocks.items_mut().flat_map(|block| &mut block.insts);
-    for inst in
-        insts.filter(|inst| inst.results.first().is_some_and(|&result| folded.contains(&result.into())))
-    {
-        inst.mode = Mode::Folded;
+    for inst in kernel.instructions_mut() {
+        if inst.results.first().is_some_and(|&result| folded.contains(&result.into())) {
+            inst.mode = Mode::Folded;
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use lanesim_isa::{Class, Inst, LaneKind, Layout, Op, Order, Sync};
 use smallvec::SmallVec;
 
-use super::aliases::{Aliases, access};
+use super::aliases::Aliases;
 
 /// How many stores a load may move past, and how many loads a store is compared with.
 const REACH: usize = 64;
@@ -41,7 +41,7 @@ pub fn predecessors(insts: &[Inst], aliases: &Aliases) -> Vec<SmallVec<[usize; 2
             let store = latest.find(|&(&store, distance)| distance > REACH || overlaps(store));
             before.extend(store.map(|(&store, _)| store).or(fence));
             loads.push(at);
-        } else if access(inst).is_some() {
+        } else if inst.op.access().is_some() {
             before.extend(stores.last().copied().or(fence));
             before.extend(loads.drain(..loads.len().saturating_sub(REACH)));
             before.extend(loads.extract_if(.., |load| overlaps(*load)));

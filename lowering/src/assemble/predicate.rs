@@ -7,8 +7,8 @@ use lanesim_isa::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{count_uses, plain, positions};
-use crate::analysis::OpenJoins;
+use super::plain;
+use crate::analysis::{OpenJoins, count_uses, positions};
 use crate::passes::{self, compute};
 
 /// How deep branches may nest and still be removed.

@@ -8,8 +8,9 @@ use lanesim_isa::{AluOp, Class, IdVec, Inst, Kernel, Mode, Op, Operand, Space, V
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::aliases::{Aliases, access};
-use super::{order, positions};
+use super::aliases::Aliases;
+use super::order;
+use crate::analysis::positions;
 use crate::registers;
 
 /// How far ahead of the first instruction that is left the scheduler looks.
@@ -127,7 +128,7 @@ fn is_free(inst: &Inst) -> bool {
 /// What a compiler expects, with no knowledge of caches or conflicts.
 fn latency(inst: &Inst, target: &Target) -> u32 {
     use AluOp::*;
-    let pipe = match (inst.op, access(inst).map(|access| access.space)) {
+    let pipe = match (inst.op, inst.op.access().map(|access| access.space)) {
         _ if is_free(inst) || inst.results.is_empty() => return 0,
         (_, Some(Space::Global | Space::Generic)) => return target.memory.l2.latency_cycles,
         (_, Some(_)) => return target.lds.latency_cycles,

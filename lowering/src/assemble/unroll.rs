@@ -13,8 +13,8 @@ use lanesim_isa::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{plain, positions};
-use crate::analysis::OpenJoins;
+use super::plain;
+use crate::analysis::{OpenJoins, positions};
 use crate::passes::{compute, join_blocks};
 
 const FACTOR: u64 = 4;
@@ -141,8 +141,7 @@ fn route_through(kernel: &mut Kernel, id: BlockId, enter: BlockId, leave: BlockI
     let Kernel { blocks, values, .. } = kernel;
     let site = blocks[id].end.site;
     let exit = std::mem::replace(&mut blocks[id].end.edges[out], leave.into());
-    blocks[leave].end =
-        Terminator { transfer: Transfer::Jump, edges: smallvec::smallvec![exit], join: None, site };
+    blocks[leave].end = Terminator::jump(exit, site);
     let (own, params) = (positions(&blocks[id].insts), blocks[id].params.clone());
     let (mut kept, mut renamed) = (Vec::new(), FxHashMap::default());
     for other in blocks.ids().filter(|&other| other != id) {

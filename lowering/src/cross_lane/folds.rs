@@ -79,7 +79,7 @@ impl Writer<'_> {
         let active = self.ballot(Operand::TRUE, None);
         self.span = span;
         let missing = |(&word, first): (&Operand, u32)| {
-            Formula::Value(word, None) ^ (u32::MAX >> 32u32.saturating_sub(lanes - first))
+            Formula::of(word) ^ (u32::MAX >> 32u32.saturating_sub(lanes - first))
         };
         let missing =
             active.iter().zip((0..).step_by(32)).map(missing).fold(Formula::Const(0), |any, word| any | word);
@@ -139,6 +139,7 @@ impl Writer<'_> {
     fn step(&mut self, job: Job, step: &Step) -> Option<Operand> {
         let Job { combine, ty, value, .. } = job;
         match step {
+            _ if self.is_beaten() => None,
             Step::Combine(source, wish) => self.route(wish, source, job.combining(value)),
             Step::Move(source, wish) => {
                 self.route(wish, source, Delivery::moving(ty, value, Operand::Const(identity(combine, ty))))
@@ -175,7 +176,7 @@ impl Writer<'_> {
             let team = self.team(mask, teams, reach);
             self.count(&team)
         };
-        let count = Formula::Value(count, None);
+        let count = Formula::of(count);
         self.write(&match combine {
             Combine::Add => Formula::apply(AluOp::Convert(Type::U32).of(ty), &[count]),
             Combine::Xor => (count & 1).with(AluOp::Ne, 0),
@@ -196,8 +197,8 @@ impl Writer<'_> {
             value = self.combine(combine.alu(ty), &[read, value], Some(condition));
             if rounds_left > 0 {
                 let own = self.write(&pointer);
-                let next = Formula::Value(self.fetch(Type::U32, own, &source), None);
-                pointer = Formula::Value(self.write(&is_set.select(next, pointer)), None);
+                let next = Formula::of(self.fetch(Type::U32, own, &source));
+                pointer = Formula::of(self.write(&is_set.select(next, pointer)));
             }
         }
         match reach {

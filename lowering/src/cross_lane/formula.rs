@@ -19,6 +19,11 @@ pub enum Formula {
 }
 
 impl Formula {
+    /// A value of which nothing is known.
+    pub fn of(operand: Operand) -> Formula {
+        Formula::Value(operand, None)
+    }
+
     pub fn apply(alu: Alu, args: &[Formula]) -> Formula {
         use AluOp::*;
         use Formula::{Const, Lane};
@@ -124,7 +129,7 @@ impl Writer<'_> {
     }
 
     /// One of the kernel's 32-bit operands, with what can be told about it.
-    pub fn given(&self, operand: Operand) -> Formula {
+    pub fn formula(&self, operand: Operand) -> Formula {
         if let Some(bits) = known(operand) {
             return Formula::Const(bits as u32);
         }

@@ -2,11 +2,11 @@
 
 use lanesim_configs::{Instruction, Target};
 use lanesim_isa::semantics::lanes::identity;
-use lanesim_isa::{
-    Action, Alu, AluOp, Bits, Combine, Fallback, IdVec, Inst, Kernel, NativeOp, Op, Operand, Route,
-};
+use lanesim_isa::{Action, Alu, AluOp, Bits, Combine, Fallback, Inst, Kernel, NativeOp, Op, Operand, Route};
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
+
+use crate::analysis::count_uses;
 
 /// Whether `alu` is simple enough to take `instruction` as its first operand.
 pub fn can_fuse(instruction: &Instruction, alu: Alu) -> bool {
@@ -24,13 +24,7 @@ pub fn run(kernel: &mut Kernel, target: &Target) {
     if !target.instructions.iter().any(|instruction| instruction.fuses) {
         return;
     }
-    let mut uses = IdVec::filled(kernel.values.len(), 0u32);
-    kernel
-        .blocks
-        .items()
-        .flat_map(|block| block.operands())
-        .filter_map(Operand::value)
-        .for_each(|value| uses[value] += 1);
+    let uses = count_uses(kernel);
     for id in kernel.blocks.ids() {
         let mut insts = std::mem::take(&mut kernel.blocks[id].insts);
         let mut maps: FxHashMap<Operand, Inst> = FxHashMap::default();
@@ -47,7 +41,9 @@ pub fn run(kernel: &mut Kernel, target: &Target) {
                         fuse(kernel, target, maps.get(&inst.args[moved])?, inst, inst.args[other])
                     });
                     // The map itself is left unused, for the next pass to drop.
-                    fused.next().into_iter().for_each(|fused| *inst = fused);
+                    if let Some(fused) = fused.next() {
+                        *inst = fused;
+                    }
                 }
                 _ => {}
             }

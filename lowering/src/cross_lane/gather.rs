@@ -69,7 +69,7 @@ impl Writer<'_> {
         // The lanes that hand a value on need not be active themselves, but only active ones have a source.
         let source = self.write(source);
         self.in_all_lanes(ty, value, Operand::Undef, |writer, value, entering| {
-            let source = Formula::Value(entering(writer, source), None);
+            let source = Formula::of(entering(writer, source));
             let mut found = writer.permute(permute, ty, value, &source);
             for distance in (reach..lanes).step_by(reach as usize) {
                 let from = (writer.position() + distance) % lanes;

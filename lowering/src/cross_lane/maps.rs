@@ -1,5 +1,6 @@
 //! Searches a target's lane maps for the immediates and write masks that grant a wish.
 
+use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use lanesim_configs::{Does, Domain, FormSetting, Instruction, Target};
@@ -66,6 +67,8 @@ struct Entry {
     table: Option<(usize, usize)>,
     /// One map, or one for each number that an entry of the table can hold.
     sources: Vec<Sources>,
+    /// For each lane, all that it reads in any of those maps.
+    reach: Vec<LaneMask>,
 }
 
 /// A target's lane maps, each worked out when it is first needed. Kernels and threads may share one.
@@ -99,39 +102,36 @@ impl<'a> Catalog<'a> {
         let instruction = self.instructions[index];
         let entries = self.entries[index].get_or_init(|| entries(instruction, self.target.lanes));
         let readers = wish.readers();
-        let mut best: Option<((u32, bool, u32, usize), Fit)> = None;
+        let (mut most, mut leaders) = (1, Vec::new());
         for entry in entries {
-            let solved = entry.table.map(|(_, length)| entry.solve(length, wish));
-            let sources = solved.as_ref().map_or(&entry.sources[0], |(_, sources)| sources);
+            if entry.most_served(wish) < most {
+                continue;
+            }
+            let (setting, sources) = entry.solve(wish);
             let served: LaneMask = lanes_of(readers)
                 .filter(|&lane| wish.grants(lane, sources[lane]))
                 .map(|lane| 1 << lane)
                 .sum();
-            let missed = (readers & !served).count_ones();
-            if served == 0 || best.as_ref().is_some_and(|((fewest, ..), _)| missed > *fewest) {
-                continue;
+            if served.count_ones() > most {
+                most = served.count_ones();
+                leaders.clear();
             }
-            let mut setting = entry.setting.clone();
-            if let (Some((position, _)), Some((numbers, _))) = (entry.table, &solved) {
-                setting[position].clone_from(numbers);
+            if served.count_ones() == most {
+                leaders.push((entry, setting, sources, served));
             }
+        }
+        let ranked = leaders.into_iter().map(|(entry, setting, sources, served)| {
             let form = &instruction.forms[entry.form];
             let cost = form.cost(&setting);
             let names = form.immediates.iter().map(|immediate| immediate.name.clone());
-            let call =
-                NativeCall { name: instruction.name.clone(), immediates: names.zip(setting).collect() };
-            let fit = masked(instruction, call, sources, served, wish.kept);
-            let rank = (
-                missed,
-                fit.spoiled != 0,
-                cost.count * cost.issue_cycles + cost.latency_cycles,
-                fit.call.immediates.len() + usize::from(solved.is_some()),
-            );
-            if best.as_ref().is_none_or(|(least, _)| rank < *least) {
-                best = Some((rank, fit));
-            }
-        }
-        best.map(|(_, fit)| fit)
+            let immediates = names.zip(setting.into_owned()).collect();
+            let call = NativeCall { name: instruction.name.clone(), immediates };
+            let fit = masked(instruction, call, &sources, served, wish.kept);
+            let cycles = cost.count * cost.issue_cycles + cost.latency_cycles;
+            let length = fit.call.immediates.len() + usize::from(entry.table.is_some());
+            ((fit.spoiled != 0, cycles, length), fit)
+        });
+        ranked.min_by_key(|(rank, _)| *rank).map(|(_, fit)| fit)
     }
 }
 
@@ -169,16 +169,22 @@ fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry> {
         for setting in form.settings() {
             let sources = |number: u32| {
                 let mut setting = setting.clone();
-                table.into_iter().for_each(|(position, ..)| setting[position].fill(number));
+                if let Some((position, ..)) = table {
+                    setting[position].fill(number);
+                }
                 // What a file says that a form implements is taken on trust.
                 let source =
                     |lane| form.claimed_source(&setting, lane).or_else(|| form.source(&setting, lane));
                 (0..lanes).map(|lane| source(lane).map(|source| source as u8)).collect()
             };
-            let sources = (0..table.map_or(1, |(.., below)| below)).map(sources).collect();
+            let sources: Vec<Sources> = (0..table.map_or(1, |(.., below)| below)).map(sources).collect();
+            let reach = |lane: usize| {
+                sources.iter().filter_map(|map| map[lane]).fold(0, |all, source| all | 1 << source)
+            };
             entries.push(Entry {
                 form: index,
                 setting,
+                reach: (0..lanes as usize).map(reach).collect(),
                 table: table.map(|(position, length, _)| (position, length)),
                 sources,
             });
@@ -188,26 +194,42 @@ fn entries(instruction: &Instruction, lanes: u32) -> Vec<Entry> {
 }
 
 impl Entry {
-    /// Fills in each entry of the table with the number that serves most of the lanes that see it.
-    fn solve(&self, length: usize, wish: &Wish) -> (Vec<u32>, Sources) {
-        let lanes = wish.sources.len();
+    /// A bound that is quick to work out, and that is exact unless there is a table.
+    fn most_served(&self, wish: &Wish) -> u32 {
+        self.reach.iter().zip(&wish.sources).filter(|&(reach, wanted)| reach & wanted != 0).count() as u32
+    }
+
+    /// Its setting and its map, with any table filled in to suit `wish`.
+    fn solve(&self, wish: &Wish) -> (Cow<'_, FormSetting>, Cow<'_, Sources>) {
+        let Some((position, length)) = self.table else {
+            return (Cow::Borrowed(&self.setting), Cow::Borrowed(&self.sources[0]));
+        };
+        let numbers = self.best_table(length, wish);
+        let sources =
+            (0..wish.sources.len()).map(|lane| self.sources[numbers[lane % length]][lane]).collect();
+        let mut setting = self.setting.clone();
+        setting[position] = numbers.into_iter().map(|number| number as u32).collect();
+        (Cow::Owned(setting), Cow::Owned(sources))
+    }
+
+    /// For each entry of the table, the number that serves most of the lanes that see it.
+    fn best_table(&self, length: usize, wish: &Wish) -> Vec<usize> {
         let mut numbers: Vec<usize> = Vec::new();
         for position in 0..length {
-            let served = |number: usize| {
-                (position..lanes)
-                    .step_by(length)
-                    .filter(|&lane| wish.grants(lane, self.sources[number][lane]))
-                    .count()
-            };
+            let mut served = vec![0; self.sources.len()];
+            let lanes = (position..wish.sources.len()).step_by(length);
+            for lane in lanes.filter(|&lane| self.reach[lane] & wish.sources[lane] != 0) {
+                for (served, map) in served.iter_mut().zip(&self.sources) {
+                    *served += u32::from(wish.grants(lane, map[lane]));
+                }
+            }
             // Of equal choices a permutation reads best, and where no lane cares, a repeat.
-            let rank = |&number: &usize| match served(number) {
+            let rank = |&number: &usize| match served[number] {
                 0 => (0, numbers.last() == Some(&number)),
                 served => (served, !numbers.contains(&number)),
             };
-            let best = (0..self.sources.len()).rev().max_by_key(rank);
-            numbers.push(best.unwrap_or(0));
+            numbers.push((0..self.sources.len()).rev().max_by_key(rank).unwrap_or(0));
         }
-        let sources = (0..lanes).map(|lane| self.sources[numbers[lane % length]][lane]).collect();
-        (numbers.into_iter().map(|number| number as u32).collect(), sources)
+        numbers
     }
 }

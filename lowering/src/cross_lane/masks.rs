@@ -14,10 +14,6 @@ pub fn resized(mut mask: Mask, words: u8) -> Operands {
     mask
 }
 
-fn value(operand: Operand) -> Formula {
-    Formula::Value(operand, None)
-}
-
 impl Writer<'_> {
     /// The active lanes of `members` in which `condition` holds.
     pub fn ballot(&mut self, condition: Operand, members: Option<Operand>) -> Mask {
@@ -32,7 +28,8 @@ impl Writer<'_> {
         let [start, own] = [0.into(), self.position() / 32].map(|word| self.scratch_address(word));
         (0..words).for_each(|word| _ = self.scratch_access(Op::Store, &[start, 0.into()], word));
         let bit = self.write(
-            &value(condition).select(Formula::Const(1).with(AluOp::Shl, self.position() % 32), 0.into()),
+            &Formula::of(condition)
+                .select(Formula::Const(1).with(AluOp::Shl, self.position() % 32), 0.into()),
         );
         let (order, scope) = (Order::Relaxed, Scope::Subgroup);
         self.emit(
@@ -56,9 +53,9 @@ impl Writer<'_> {
             let (start, span) = (self.position() - self.lane(), self.span);
             let word_at = |bit: Formula| {
                 let from = |lower, (&word, index): (&Operand, u32)| {
-                    bit.clone().with(AluOp::Ge, 32 * index).select(value(word), lower)
+                    bit.clone().with(AluOp::Ge, 32 * index).select(Formula::of(word), lower)
                 };
-                mask[1..].iter().zip(1..).fold(value(mask[0]), from)
+                mask[1..].iter().zip(1..).fold(Formula::of(mask[0]), from)
             };
             let cut = |first: u32| {
                 let bit = start.clone() + first;
@@ -71,7 +68,9 @@ impl Writer<'_> {
             let words: Vec<Formula> = (0..span).step_by(32).map(cut).collect();
             mask = words.iter().map(|word| self.write(word)).collect();
         }
-        members.into_iter().for_each(|members| mask[0] = self.word(AluOp::And, &[mask[0], members]));
+        if let Some(members) = members {
+            mask[0] = self.word(AluOp::And, &[mask[0], members]);
+        }
         mask
     }
 
@@ -85,7 +84,9 @@ impl Writer<'_> {
             _ => (condition, AluOp::Ne),
         };
         let mask = self.ballot(sought, members);
-        self.write(&mask.into_iter().map(value).fold(Formula::Const(0), |any, word| any | word).with(test, 0))
+        self.write(
+            &mask.into_iter().map(Formula::of).fold(Formula::Const(0), |any, word| any | word).with(test, 0),
+        )
     }
 
     pub fn all_equal(&mut self, ty: Type, own: Operand, members: Option<Operand>) -> Operand {
@@ -104,12 +105,12 @@ impl Writer<'_> {
             return 0.into();
         }
         let active = self.ballot(Operand::TRUE, members);
-        // A word of zeros has 32 trailing ones, and so hands on to the next.
+        // A word of zeros hands on to the next.
         let from_word = |later: Option<Formula>, &word: &Operand| {
-            let zeros = Formula::apply(AluOp::TrailingZeros.of(Type::U32), &[value(word)]);
-            Some(
-                later.map_or(zeros.clone(), |later| value(word).with(AluOp::Ne, 0).select(zeros, later + 32)),
-            )
+            let zeros = Formula::apply(AluOp::TrailingZeros.of(Type::U32), &[Formula::of(word)]);
+            Some(later.map_or(zeros.clone(), |later| {
+                Formula::of(word).with(AluOp::Ne, 0).select(zeros, later + 32)
+            }))
         };
         active.iter().rev().fold(None, from_word).unwrap_or(0.into())
     }
@@ -117,10 +118,10 @@ impl Writer<'_> {
     /// The highest lane of `mask`, or all ones.
     pub fn last_lane(&mut self, mask: &Mask) -> Formula {
         let highest = |(&word, index): (&Operand, u32)| {
-            Formula::apply(AluOp::HighestBit.of(Type::U32), &[value(word)]) | (32 * index)
+            Formula::apply(AluOp::HighestBit.of(Type::U32), &[Formula::of(word)]) | (32 * index)
         };
         let last = mask.iter().zip(0..).map(highest).reduce(|lower, higher| lower.signed(AluOp::Max, higher));
-        value(self.write(&last.unwrap_or(u32::MAX.into())))
+        Formula::of(self.write(&last.unwrap_or(u32::MAX.into())))
     }
 
     /// Without an instruction for it, it takes a ballot for each bit that the value can have.
@@ -135,9 +136,9 @@ impl Writer<'_> {
         for bit in 0..bits {
             let own_bit = self.compute(AluOp::And.of(unsigned), &[own, Operand::Const(1 << bit)]);
             let is_set = self.compute(AluOp::Ne.of(unsigned), &[own_bit, Operand::Const(0)]);
-            let flip = value(is_set).select(0.into(), u32::MAX.into());
+            let flip = Formula::of(is_set).select(0.into(), u32::MAX.into());
             for (word, set) in mask.iter_mut().zip(self.ballot(is_set, None)) {
-                *word = self.write(&(value(*word) & (value(set) ^ flip.clone())));
+                *word = self.write(&(Formula::of(*word) & (Formula::of(set) ^ flip.clone())));
             }
         }
         self.steps.truncate(steps);
@@ -151,7 +152,8 @@ impl Writer<'_> {
             _ if first == 0 => Formula::Const(u32::MAX).with(AluOp::Shl, lane.clone()),
             _ => Formula::Const(u32::MAX).with(AluOp::Shl, (lane.clone() - first).signed(AluOp::Max, 0)),
         };
-        let cut = |(&word, first): (&Operand, u32)| value(word) & (from(start, first) ^ from(end, first));
+        let cut =
+            |(&word, first): (&Operand, u32)| Formula::of(word) & (from(start, first) ^ from(end, first));
         let words: Vec<Formula> = mask.iter().zip((0..).step_by(32)).map(cut).collect();
         words.iter().map(|word| self.write(word)).collect()
     }
@@ -161,14 +163,14 @@ impl Writer<'_> {
         let pattern: u32 = (0..32).step_by(stride as usize).map(|bit| 1 << bit).sum();
         let shift = |first: u32| (self.lane() + (stride - first % stride)) % stride;
         let cut = |(&word, first): (&Operand, u32)| {
-            value(word) & Formula::Const(pattern).with(AluOp::Shl, shift(first))
+            Formula::of(word) & Formula::Const(pattern).with(AluOp::Shl, shift(first))
         };
         let words: Vec<Formula> = mask.iter().zip((0..).step_by(32)).map(cut).collect();
         words.iter().map(|word| self.write(word)).collect()
     }
 
     pub fn count(&mut self, mask: &Mask) -> Operand {
-        let ones = |&word: &Operand| Formula::apply(AluOp::CountOnes.of(Type::U32), &[value(word)]);
+        let ones = |&word: &Operand| Formula::apply(AluOp::CountOnes.of(Type::U32), &[Formula::of(word)]);
         self.write(&mask.iter().map(ones).fold(Formula::Const(0), |sum, ones| sum + ones))
     }
 

@@ -24,7 +24,7 @@ use lanesim_isa::{
     Replacements, Site,
 };
 pub use maps::Catalog;
-pub use natives::bind_natives;
+pub use natives::{bind_natives, require_natives};
 pub use subgroups::apply_policy;
 use writer::Writer;
 

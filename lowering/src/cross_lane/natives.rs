@@ -2,23 +2,70 @@
 
 use lanesim_configs::{Does, Meaning, Target, built_in, built_in_names};
 use lanesim_isa::{
-    Action, Diagnostic, Inst, Kernel, LaneOp, NativeCall, NativeOp, Op, Operand, Verified, listed, verify,
+    Action, AluOp, Block, Diagnostic, Inst, Kernel, LaneOp, Native, NativeCall, NativeId, NativeOp, Op,
+    Operand, Transfer, Verified, listed, verify,
 };
+use smallvec::smallvec;
+
+use super::apply_policy;
+use crate::passes;
 
 /// What is left of a line beside `= help:`.
 const HELP_COLUMNS: usize = 68;
 
 /// `kernel` as a checker runs it: with its native calls bound, and nothing else changed.
 pub fn bind_natives(kernel: &Verified, target: &Target) -> Result<Verified, Diagnostic> {
+    let lacking = require_natives(kernel, target)?;
     let mut kernel = Kernel::clone(kernel);
     for id in kernel.blocks.ids() {
-        for index in 0..kernel.blocks[id].insts.len() {
-            let inst = kernel.blocks[id].insts[index].clone();
-            let bound = bind(&mut kernel, target, &inst).map_err(|error| kernel.locate(error, inst.site))?;
-            kernel.blocks[id].insts[index] = bound;
+        for inst in std::mem::take(&mut kernel.blocks[id].insts) {
+            let bound = if calls(&inst, &lacking) {
+                let zero = AluOp::Move.of(kernel.values[inst.results[0]].unsigned());
+                Inst { op: zero.into(), args: smallvec![Operand::Const(0)], ..inst }
+            } else {
+                bind(&mut kernel, target, &inst).map_err(|error| kernel.locate(error, inst.site))?
+            };
+            kernel.blocks[id].insts.push(bound);
         }
     }
     verify(kernel)
+}
+
+/// Refuses a call that the target lacks, unless constants rule it out. Gives the calls that it lacks.
+pub fn require_natives(kernel: &Kernel, target: &Target) -> Result<Vec<NativeId>, Diagnostic> {
+    let is_lacking = |native: &Native| {
+        matches!(native.action, Action::Unbound { .. }) && meaning(&native.call, target).is_err()
+    };
+    let lacking = Vec::from_iter(kernel.natives.ids().filter(|&id| is_lacking(&kernel.natives[id])));
+    if lacking.is_empty() {
+        return Ok(lacking);
+    }
+    // An assertion of the width would remove every call after it, and say less than this error does.
+    let mut probe = without_assertions(kernel);
+    apply_policy(&mut probe, target)?;
+    passes::drop_unreachable(&mut probe, target.lanes);
+    let needed = probe.instructions().find(|inst| calls(inst, &lacking)).cloned();
+    if let Some(inst) = needed {
+        bind(&mut probe, target, &inst).map_err(|error| kernel.locate(error, inst.site))?;
+    }
+    Ok(lacking)
+}
+
+fn calls(inst: &Inst, natives: &[NativeId]) -> bool {
+    matches!(inst.op, Op::Native(op) if natives.contains(&op.id))
+}
+
+fn without_assertions(kernel: &Kernel) -> Kernel {
+    let mut trusting = kernel.clone();
+    for Block { end, .. } in trusting.blocks.items_mut() {
+        if let (Transfer::Branch(condition), [_, fails]) = (&mut end.transfer, &end.edges[..])
+            && kernel.blocks[fails.to].end.transfer == Transfer::Trap
+            && kernel.blocks[fails.to].insts.is_empty()
+        {
+            *condition = Operand::TRUE;
+        }
+    }
+    trusting
 }
 
 pub fn bind(kernel: &mut Kernel, target: &Target, inst: &Inst) -> Result<Inst, Diagnostic> {
@@ -29,22 +76,22 @@ pub fn bind(kernel: &mut Kernel, target: &Target, inst: &Inst) -> Result<Inst, D
         return Ok(bound);
     }
     let call = native.call.clone();
-    let misused = |why: String| Err(Diagnostic::invalid(format!("`{}` {why}", call.name)));
+    let wrong_type =
+        || Diagnostic::invalid(format!("`{}` does not take a value of type {}", call.name, op.ty));
     match meaning(&call, target).map_err(|error| elsewhere(&call, target, error))? {
         Meaning::Native(native) => bound.op = Op::Native(NativeOp { id: kernel.intern(native), ..op }),
         Meaning::Portable { kind, control, members } => {
             let portable = LaneOp { members: members.is_some(), ..kind.of(op.ty) };
-            let Some(signature) = portable.signature().filter(|_| target.implementing(portable).is_some())
-            else {
-                return misused(format!("does not take a value of type {}", op.ty));
-            };
+            let signature = target.implementing(portable).and(portable.signature()).ok_or_else(wrong_type)?;
             bound.op = portable.into();
             bound.args.truncate(1 + usize::from(control.is_some()));
             bound.args.extend(control.into_iter().chain(members).map(Operand::from));
             // `shfl` also says whether its source was in range.
             for &bits in &signature.results[1..] {
                 bound.results.push(kernel.values.push(bits));
-                bound.guard.iter_mut().for_each(|guard| guard.old.push(Operand::Undef));
+                if let Some(guard) = &mut bound.guard {
+                    guard.old.push(Operand::Undef);
+                }
             }
             if members.is_some() {
                 kernel.widths = vec![target.lanes];
@@ -54,7 +101,7 @@ pub fn bind(kernel: &mut Kernel, target: &Target, inst: &Inst) -> Result<Inst, D
     let results = bound.results.iter().map(|&result| kernel.values[result]);
     match bound.op.signature(kernel) {
         Some(signature) if results.eq(signature.results.iter().copied()) => Ok(bound),
-        _ => misused(format!("does not take a value of type {}", op.ty)),
+        _ => Err(wrong_type()),
     }
 }
 

@@ -54,33 +54,29 @@ impl Writer<'_> {
         let (readers, maps) = (wish.readers(), self.catalog.instructions.len());
         if readers == 0 {
             return Some(delivery.old);
+        } else if self.is_beaten() {
+            return None;
         }
-        let is_enough = |served: LaneMask| served.count_ones() * parts >= readers.count_ones();
+        let is_enough = |served: &LaneMask| served.count_ones() * parts >= readers.count_ones();
+        // A later part overwrites what this one moves, but cannot undo what it combines.
+        let spared =
+            |served: LaneMask| wish.kept | if delivery.combine.is_some() { readers & !served } else { 0 };
         self.cheapest(("fixed", wish, delivery.kind(), parts), maps + 2, |writer, way| {
-            let (served, old) = match way.checked_sub(maps) {
-                None => {
-                    let mut fit = writer.catalog.fit(way, wish).filter(|fit| is_enough(fit.served))?;
-                    // A later part overwrites what this one moves, but cannot undo what it combines.
-                    if fit.served != readers && delivery.combine.is_some() {
-                        fit = writer.catalog.fit(way, &wish.only(fit.served))?;
-                    }
-                    (fit.served, writer.by_map(way, fit, wish.kept, readers, delivery))
+            let (served, old) = if way < maps {
+                let mut fit = writer.catalog.fit(way, wish).filter(|fit| is_enough(&fit.served))?;
+                if spared(fit.served) != wish.kept {
+                    fit = writer.catalog.fit(way, &wish.only(fit.served))?;
                 }
-                Some(kind) => {
-                    let (served, lane) =
-                        if kind == 0 { most_wanted(wish) } else { (reading_themselves(wish), 0) };
-                    let read = match kind {
-                        _ if served == 0 || !is_enough(served) => return None,
-                        0 => writer.read_lane(delivery.ty, delivery.value, lane.into())?,
-                        _ => delivery.value,
-                    };
-                    let later = if delivery.combine.is_some() { readers & !served } else { 0 };
-                    let written = (kind == 0).then(|| writer.write_lane(read, served, delivery)).flatten();
-                    (
-                        served,
-                        written.unwrap_or_else(|| writer.deliver(read, served, wish.kept | later, delivery)),
-                    )
-                }
+                let served = fit.served;
+                (served, writer.by_map(way, fit, spared(served), delivery))
+            } else if way == maps {
+                let (served, lane) = Some(most_wanted(wish)).filter(|(served, _)| is_enough(served))?;
+                let read = writer.read_lane(delivery.ty, delivery.value, lane.into())?;
+                let written = writer.write_lane(read, served, delivery);
+                (served, written.unwrap_or_else(|| writer.deliver(read, served, spared(served), delivery)))
+            } else {
+                let served = Some(reading_themselves(wish)).filter(is_enough)?;
+                (served, writer.deliver(delivery.value, served, spared(served), delivery))
             };
             writer.by_fixed_routes(&wish.without(served), Delivery { old, ..delivery }, parts - 1)
         })
@@ -106,15 +102,7 @@ impl Writer<'_> {
         result
     }
 
-    fn by_map(
-        &mut self,
-        index: usize,
-        fit: Fit,
-        kept: LaneMask,
-        readers: LaneMask,
-        delivery: Delivery,
-    ) -> Operand {
-        let kept = if delivery.combine.is_some() { kept | readers & !fit.served } else { kept };
+    fn by_map(&mut self, index: usize, fit: Fit, kept: LaneMask, delivery: Delivery) -> Operand {
         let (served, instruction) = (fit.served, self.catalog.instructions[index]);
         let call = fit.call.clone();
         self.by_exact_map(index, fit, delivery).unwrap_or_else(|| {

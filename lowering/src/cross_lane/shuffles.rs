@@ -8,7 +8,7 @@ use super::writer::Writer;
 
 impl Writer<'_> {
     pub fn shuffle(&mut self, mode: Shuffle, ty: Type, value: Operand, operand: Operand) -> Operand {
-        let given = self.given(operand);
+        let given = self.formula(operand);
         let source = match mode {
             Shuffle::Broadcast => return self.broadcast(ty, value, given),
             Shuffle::Index if self.uniformity.is_uniform(operand) => return self.broadcast(ty, value, given),
@@ -54,13 +54,13 @@ impl Writer<'_> {
     pub fn rotate(&mut self, cluster: Option<u32>, ty: Type, value: Operand, distance: Operand) -> Operand {
         let cluster = cluster.unwrap_or(self.target.subgroup_size());
         let within = self.lane() % cluster;
-        let source = self.position() - within.clone() + wrapped(within, self.given(distance), cluster);
+        let source = self.position() - within.clone() + wrapped(within, self.formula(distance), cluster);
         self.fetch(ty, value, &source)
     }
 
     pub fn window(&mut self, op: LaneOp, args: &[Operand]) -> Operand {
         let (size, select) = (self.target.subgroup_size(), AluOp::Select.of(op.ty));
-        let distance = self.given(args[2]);
+        let distance = self.formula(args[2]);
         let down = if op.kind == LaneKind::WindowUp { Formula::Const(size) - distance } else { distance };
         let source = self.placed(wrapped(self.lane(), down.clone(), size));
         if self.uniformity.is_uniform(args[2]) {
@@ -81,7 +81,7 @@ impl Writer<'_> {
         {
             return results;
         }
-        let (lane, operand, control) = (self.lane(), self.given(args[1]) & 31, self.given(args[2]));
+        let (lane, operand, control) = (self.lane(), self.formula(args[1]) & 31, self.formula(args[2]));
         let segment = control.clone().with(AluOp::Shr, 8) & 31;
         let (start, free) = (lane.clone() & segment.clone(), segment ^ 31);
         let source = match mode {

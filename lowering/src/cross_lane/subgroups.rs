@@ -2,7 +2,7 @@
 
 use lanesim_configs::{Subgroup, Target};
 use lanesim_isa::{
-    Alu, AluOp, Axis, Bits, Builtin, Diagnostic, Extent, IdVec, Inst, Kernel, Op, Operand, Site, Type, Value,
+    AluOp, Axis, Bits, Builtin, Diagnostic, Extent, IdVec, Inst, Kernel, Op, Operand, Site, Type, Value,
 };
 
 /// Afterwards only the cross-lane operations still mean subgroups.
@@ -65,7 +65,9 @@ fn rewrite(extent: &mut Extent, target: &Target) {
     match extent {
         Extent::Const(_) => {}
         Extent::Builtin(builtin) => {
-            meaning(*builtin, target).into_iter().for_each(|meaning| *extent = meaning)
+            if let Some(meaning) = meaning(*builtin, target) {
+                *extent = meaning;
+            }
         }
         Extent::Alu(_, args) => args.iter_mut().for_each(|arg| rewrite(arg, target)),
     }
@@ -74,9 +76,9 @@ fn rewrite(extent: &mut Extent, target: &Target) {
 fn write(extent: &Extent, site: Site, values: &mut IdVec<Value, Bits>, insts: &mut Vec<Inst>) -> Operand {
     let (op, args): (Op, Vec<Operand>) = match extent {
         Extent::Const(value) => return Operand::Const(*value),
-        Extent::Builtin(builtin) => ((*builtin).into(), Vec::new()),
+        Extent::Builtin(builtin) => (Op::Builtin(*builtin), Vec::new()),
         Extent::Alu(alu, args) => {
-            (Alu::into(*alu), args.iter().map(|arg| write(arg, site, values, insts)).collect())
+            (Op::Alu(*alu), args.iter().map(|arg| write(arg, site, values, insts)).collect())
         }
     };
     let result = values.push(Bits::B32);

@@ -45,6 +45,8 @@ pub struct Writer<'a> {
     pub meeting: Option<Operand>,
     pub steps: Vec<String>,
     cost: u32,
+    /// The cost at which the way that is being tried can no longer win.
+    limit: u32,
     /// Where the sequence starts in `insts`. No pass shares whole-wave arithmetic, so that is done here.
     start: usize,
     /// The winner of each contest, by a hash of all that it depended on.
@@ -74,6 +76,7 @@ impl<'a> Writer<'a> {
             meeting: None,
             steps: Vec::new(),
             cost: 0,
+            limit: u32::MAX,
             start: 0,
             winners: FxHashMap::default(),
         }
@@ -184,7 +187,9 @@ impl<'a> Writer<'a> {
         if native.inactive_source == Fallback::Fetch {
             native.inactive_source = Fallback::Undefined;
         }
-        self.target.cost_of(call, ty).into_iter().for_each(|cost| self.charge(cost));
+        if let Some(cost) = self.target.cost_of(call, ty) {
+            self.charge(cost);
+        }
         self.cost += instruction.wait_states * self.target.cores.warp_issue_cycles;
         self.steps.push(call.to_string());
         let id = self.kernel.intern(native);
@@ -217,24 +222,36 @@ impl<'a> Writer<'a> {
         let mut hasher = FxHasher::default();
         (key, count, self.mode == Mode::WholeWave, self.full).hash(&mut hasher);
         let key = hasher.finish();
-        let winner = self.winners.get(&key).copied().unwrap_or_else(|| {
-            let costs =
-                (0..count).filter_map(|index| Some((self.cost_of(|writer| way(writer, index))?, index)));
-            costs.min().map(|(_, index)| index)
-        });
+        let outer = self.limit;
+        let winner = self.winners.get(&key).copied().unwrap_or_else(|| self.contest(count, &way));
         self.winners.insert(key, winner);
-        way(self, winner?)
+        self.limit = u32::MAX;
+        let written = winner.and_then(|winner| way(self, winner));
+        self.limit = outer;
+        written
     }
 
-    /// What `way` would cost, if it works. It leaves nothing written.
-    pub fn cost_of(&mut self, way: impl FnOnce(&mut Self) -> Option<Operand>) -> Option<u32> {
-        let (insts, steps, cost, mode, full) =
-            (self.insts.len(), self.steps.len(), self.cost, self.mode, self.full);
-        let found = way(self).map(|_| self.cost - cost);
-        self.insts.truncate(insts);
-        self.steps.truncate(steps);
-        (self.cost, self.mode, self.full) = (cost, mode, full);
-        found
+    /// Tries each way, and leaves nothing written. Of equal ones the first wins.
+    fn contest(&mut self, count: usize, way: impl Fn(&mut Self, usize) -> Option<Operand>) -> Option<usize> {
+        let (insts, steps, natives) = (self.insts.len(), self.steps.len(), self.kernel.natives.len());
+        let before = (self.cost, self.mode, self.full);
+        let mut winner = None;
+        self.limit = u32::MAX;
+        for index in 0..count {
+            if way(self, index).is_some() && !self.is_beaten() {
+                (winner, self.limit) = (Some(index), self.cost);
+            }
+            self.insts.truncate(insts);
+            self.steps.truncate(steps);
+            self.kernel.natives.truncate(natives);
+            (self.cost, self.mode, self.full) = before;
+        }
+        winner
+    }
+
+    /// Whether the way that is being tried costs as much as an earlier one already, and so may give up.
+    pub fn is_beaten(&self) -> bool {
+        self.cost >= self.limit
     }
 
     /// Writes both `sides` of a branch, the true one first, and gives what the lane's side gave.
@@ -253,8 +270,8 @@ impl<'a> Writer<'a> {
         self.end_block(Terminator { transfer: Transfer::Branch(condition), edges, join: Some(join), site });
         for (block, side) in [(then, true), (otherwise, false)] {
             (self.block, self.full) = (block, false);
-            let edges = smallvec::smallvec![Edge { to: join, args: sides(self, side).to_vec() }];
-            self.end_block(Terminator { transfer: Transfer::Jump, edges, join: None, site });
+            let edge = Edge { to: join, args: sides(self, side).to_vec() };
+            self.end_block(Terminator::jump(edge, site));
         }
         (self.block, self.full) = (join, full);
         results

@@ -10,7 +10,7 @@ pub fn run(kernel: &mut Kernel, target: &Target) {
         return;
     }
     let uniformity = Uniformity::of(kernel, target, target.lanes);
-    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+    for inst in kernel.instructions_mut() {
         let has_scalar_form = match inst.op {
             Op::Alu(alu) => match alu.op {
                 AluOp::Move | AluOp::Select => true,

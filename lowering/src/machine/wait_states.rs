@@ -1,6 +1,6 @@
 //! Puts no-ops between a vector instruction and a lane map that the hardware would let read it too soon.
 
-use lanesim_configs::{Does, Meaning, Target};
+use lanesim_configs::{Does, Instruction, Meaning, Target};
 use lanesim_isa::{Action, Inst, Kernel, Mode, NativeCall, NativeOp, Op, Operand, Type};
 use rustc_hash::FxHashMap;
 
@@ -15,13 +15,9 @@ pub fn run(kernel: &mut Kernel, target: &Target) {
             let (needed, turns) = hazard(kernel, target, &inst);
             let read = inst.args.iter().step_by(2).filter_map(|arg| written.get(arg));
             let missing = read.max().map_or(0, |since| (since + needed).saturating_sub(turn));
-            let call =
-                NativeCall { name: nop.name.clone(), immediates: vec![("count".into(), vec![missing])] };
-            if let Some(Ok(Meaning::Native(native))) = (missing > 0).then(|| nop.bind(&call)) {
-                let op = Op::Native(NativeOp { id: kernel.intern(native), ty: Type::U32, fused: None });
-                kernel.blocks[id]
-                    .insts
-                    .push(Inst { collective: inst.collective, ..Inst::new(op, &[], &[], inst.site) });
+            if let Some(op) = wait(kernel, nop, missing) {
+                let nop = Inst { collective: inst.collective, ..Inst::new(op, &[], &[], inst.site) };
+                kernel.blocks[id].insts.push(nop);
             }
             turn += missing + turns;
             if inst.mode != Mode::Scalar
@@ -33,6 +29,16 @@ pub fn run(kernel: &mut Kernel, target: &Target) {
             kernel.blocks[id].insts.push(inst);
         }
     }
+}
+
+/// A no-op that takes that many `turns`, if there are any.
+fn wait(kernel: &mut Kernel, nop: &Instruction, turns: u32) -> Option<Op> {
+    if turns == 0 {
+        return None;
+    }
+    let call = NativeCall { name: nop.name.clone(), immediates: vec![("count".into(), vec![turns])] };
+    let Ok(Meaning::Native(native)) = nop.bind(&call) else { return None };
+    Some(Op::Native(NativeOp { id: kernel.intern(native), ty: Type::U32, fused: None }))
 }
 
 /// The turns that must pass before `inst` reads its value and `old`, and how many it takes itself.

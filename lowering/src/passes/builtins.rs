@@ -5,7 +5,7 @@ use lanesim_isa::{AluOp, Builtin, Kernel, Op, Type};
 
 pub fn run(kernel: &mut Kernel, lanes: u32) {
     let shape = kernel.workgroup_size.map(|block| Shape::new([1; 3], block, lanes));
-    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+    for inst in kernel.instructions_mut() {
         let Op::Builtin(builtin) = inst.op else { continue };
         let value = match (builtin, shape) {
             (Builtin::SubgroupSize, _) => lanes,

@@ -59,7 +59,7 @@ pub fn remove_variables(kernel: &mut Kernel) {
     for (id, variable) in old.ids().zip(old.into_vec()).filter(|&(id, _)| kept[id]) {
         renamed[id] = kernel.variables.push(variable);
     }
-    for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+    for inst in kernel.instructions_mut() {
         if let Op::Address(id) = &mut inst.op {
             *id = renamed[*id];
         }

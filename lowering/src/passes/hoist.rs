@@ -11,11 +11,7 @@ pub fn run(kernel: &mut Kernel, lanes: u32) -> bool {
         return false;
     }
     let facts = Facts::of(kernel, &flow.cfg, lanes);
-    let mut home = IdVec::filled(kernel.values.len(), BlockId::ENTRY);
-    for (id, block) in kernel.blocks.iter() {
-        let results = block.insts.iter().flat_map(|inst| &inst.results);
-        block.params.iter().chain(results).for_each(|&value| home[value] = id);
-    }
+    let mut home = kernel.homes();
 
     let mut changed = false;
     for cycle in &loops.inner_first {

@@ -1,7 +1,7 @@
 //! The passes, and the order in which they run.
 
-mod bind;
 mod blocks;
+mod builtins;
 mod dead_code;
 mod hoist;
 mod joins;
@@ -19,7 +19,7 @@ use lanesim_isa::{Alu, Bits, IdVec, Inst, Kernel, Operand, Site, Value};
 const MAX_ROUNDS: usize = 32;
 
 pub fn run(kernel: &mut Kernel, lanes: u32) {
-    bind::run(kernel, lanes);
+    builtins::run(kernel, lanes);
     let mut growth = unroll::MAX_GROWTH;
     // Half of unoptimised code only moves scalars to and from memory, so the rest need not see that.
     promote::run(kernel, lanes);
@@ -38,7 +38,7 @@ pub fn run(kernel: &mut Kernel, lanes: u32) {
 
 /// Shares and hoists the arithmetic that a later stage has added.
 pub fn finish(kernel: &mut Kernel, lanes: u32) {
-    bind::run(kernel, lanes);
+    builtins::run(kernel, lanes);
     tidy(kernel, lanes);
     leave_loops(kernel, lanes);
 }
@@ -54,6 +54,17 @@ fn leave_loops(kernel: &mut Kernel, lanes: u32) {
 
 /// The passes that only shrink the code.
 pub fn tidy(kernel: &mut Kernel, lanes: u32) {
+    fold(kernel, lanes);
+    prune(kernel);
+}
+
+/// Drops the branches that constants and the width rule out. A call stays even if nothing reads it.
+pub fn drop_unreachable(kernel: &mut Kernel, lanes: u32) {
+    builtins::run(kernel, lanes);
+    fold(kernel, lanes);
+}
+
+fn fold(kernel: &mut Kernel, lanes: u32) {
     let params = |kernel: &Kernel| kernel.blocks.items().map(|block| block.params.len()).sum::<usize>();
     for _ in 0..MAX_ROUNDS {
         simplify::run(kernel, lanes);
@@ -63,7 +74,6 @@ pub fn tidy(kernel: &mut Kernel, lanes: u32) {
             break;
         }
     }
-    prune(kernel);
 }
 
 /// Drops the instructions, joins and blocks that are not needed, and rewrites nothing.

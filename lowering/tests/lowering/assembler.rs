@@ -2,7 +2,7 @@
 
 use lanesim_isa::analysis::{Cfg, reconvergence_points};
 use lanesim_isa::{AluOp, Flags, Kernel, Language, Mode, Op, Space, Verified, verify};
-use lanesim_lowering::{lower, lower_within};
+use lanesim_lowering::{Catalog, lower, lower_with};
 
 use crate::{LANES, assembling, compile, count, generic, lower_checked_for};
 
@@ -56,7 +56,7 @@ fn neighbouring_arithmetic_is_one_instruction() {
 fn floats_round_once_only_where_the_source_and_the_target_allow_it() {
     let fused = |flags: Flags, target| {
         let kernel = edited("out[0] = u32(f32(n) * f32(lane) + 0.5)", |kernel| {
-            for inst in kernel.blocks.items_mut().flat_map(|block| &mut block.insts) {
+            for inst in kernel.instructions_mut() {
                 if let Op::Alu(alu) = &mut inst.op
                     && matches!(alu.op, AluOp::Add | AluOp::Mul)
                 {
@@ -124,7 +124,7 @@ fn loads_move_above_the_stores_that_cannot_change_them() {
 fn the_registers_decide_how_many_loads_are_in_flight() {
     let kernel = compile("for i in 0..24 { out[i] = input[2 * i] }");
     let in_flight = |registers| {
-        let lowered = lower_within(&kernel, &assembling(LANES), Some(registers)).unwrap();
+        let lowered = lower_with(&kernel, &Catalog::new(&assembling(LANES)), Some(registers)).unwrap();
         assert!(lowered.registers <= registers);
         accesses(&lowered.kernel, Space::Global).find('S').unwrap()
     };

@@ -1,8 +1,8 @@
 //! Sequences are no longer than those of the vendors' compilers, and use a user's instructions.
 
 use lanesim_configs::{Description, Target, built_in};
-use lanesim_isa::{Action, Op, text, verify};
-use lanesim_lowering::{Lowered, lower};
+use lanesim_isa::{Action, Callable, Op, text, verify};
+use lanesim_lowering::{Lowered, bind_natives, lower};
 
 fn target(name: &str, lanes: u32) -> Target {
     built_in(name).unwrap().at_width(lanes).unwrap()
@@ -147,4 +147,30 @@ fn a_users_instruction_is_used_only_where_it_is_cheaper() {
     let near = with(r#"instructions: [(name: "near", does: Gather, reach: 8, pipe: "alu")]"#);
     assert_eq!(steps(&near, "shuffle_xor(x, 4) + shuffle_xor(x, 8)"), "near, permute");
     assert_eq!(steps(&with(r#"remove: ["all"]"#), "shuffle(x, x)"), "LDS store and load");
+}
+
+#[test]
+fn a_call_that_the_target_lacks_is_an_error_only_where_it_may_run() {
+    let gfx9 = built_in("vega64").unwrap();
+    let own: Vec<_> = gfx9.instructions.callable().map(|(name, usage)| (name.to_owned(), usage)).collect();
+    let cases = [
+        ("if false", false),
+        ("if subgroup_size == 64", false),
+        ("if n > 3", true),
+        ("assert(subgroup_size == 64); if true", true),
+    ];
+    for (condition, is_refused) in cases {
+        let source = format!(
+            "kernel test(data: global u32[], n: u32) {{
+                {condition} {{ data[lane] = dpp(data[lane], row_bcast:15, old:0) }}
+            }}"
+        );
+        let natives = Callable { own: own.clone(), elsewhere: None };
+        let file = text::parse("test.lane", &source, &[]).unwrap().calling(natives);
+        let kernel = verify(file.kernel(0).unwrap()).unwrap();
+        for target in [target("h100", 32), target("rx7900xtx", 32)] {
+            assert_eq!(lower(&kernel, &target).is_err(), is_refused, "a run, under `{condition}`");
+            assert_eq!(bind_natives(&kernel, &target).is_err(), is_refused, "a check, under `{condition}`");
+        }
+    }
 }

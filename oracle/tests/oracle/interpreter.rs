@@ -58,7 +58,7 @@ fn faults_name_their_line() {
 
     let edit = |body: &str, change: &dyn Fn(&mut lanesim_isa::Inst)| {
         let mut kernel = compile(body);
-        kernel.blocks.items_mut().flat_map(|block| &mut block.insts).for_each(change);
+        kernel.instructions_mut().for_each(change);
         kernel
     };
     let misaligned = edit("out[0] = 1", &|inst| {

@@ -19,7 +19,7 @@ pub struct Cell {
 
 impl Cell {
     pub fn halves(self) -> Option<[Cell; 2]> {
-        let bits = Bits::from_count(self.bits.count() / 2)?;
+        let bits = self.bits.halved()?;
         Some([0, bits.bytes()].map(|step| Cell { offset: self.offset + i64::from(step), bits, ..self }))
     }
 

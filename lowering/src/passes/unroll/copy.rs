@@ -5,10 +5,6 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Loop;
 
-fn definitions(block: &Block) -> impl Iterator<Item = Value> {
-    block.params.iter().chain(block.insts.iter().flat_map(|inst| &inst.results)).copied()
-}
-
 /// Makes that many copies of each loop. No two of the loops share a block.
 pub fn peel(kernel: &mut Kernel, plans: &[(&Loop, usize)]) {
     let originals = kernel.blocks.ids();
@@ -49,7 +45,7 @@ impl<'a> Copier<'a> {
         for (cycle, _) in plans {
             for &id in &cycle.blocks {
                 owner[id] = Some(cycle.header);
-                homes.extend(definitions(&kernel.blocks[id]).map(|value| (value, (cycle.header, id))));
+                homes.extend(kernel.blocks[id].definitions().map(|value| (value, (cycle.header, id))));
             }
         }
         let (mut escaping, mut variables) = (FxHashMap::default(), Variables::default());
@@ -74,17 +70,18 @@ impl<'a> Copier<'a> {
         let mut new_blocks: FxHashMap<_, _> =
             blocks.iter().copied().zip((all.len() as u32..).map(BlockId)).collect();
         new_blocks.insert(blocks[0], next);
-        let defined = blocks.iter().flat_map(|&id| definitions(&all[id]));
+        let defined = blocks.iter().flat_map(|&id| all[id].definitions());
         let new_values: FxHashMap<Value, Value> =
             defined.map(|value| (value, values.push(values[value]))).collect();
 
         for &id in blocks {
             let mut block = all[id].clone();
             let copy = self.owner.push(self.owner[id]);
-            let results = block.insts.iter_mut().flat_map(|inst| &mut inst.results);
-            for value in block.params.iter_mut().chain(results) {
+            for value in block.definitions_mut() {
                 let old = std::mem::replace(value, new_values[value]);
-                self.escaping.get(&old).inspect(|(_, var)| self.variables.write(copy, *var, (*value).into()));
+                if let Some(&(_, var)) = self.escaping.get(&old) {
+                    self.variables.write(copy, var, (*value).into());
+                }
             }
             for operand in block.operands_mut() {
                 *operand =
