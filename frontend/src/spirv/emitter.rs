@@ -254,7 +254,7 @@ impl Emitter {
     /// Joins or splits scalars into others of the type `to`, lowest bits first.
     pub fn repack(&self, from: &[Scalar], to: Type) -> Scalars {
         let Some(first) = from.first() else { return Scalars::new() };
-        let (size, half) = (first.bits(), Bits::from_count(first.bits().count() / 2));
+        let (size, half) = (first.bits(), first.bits().halved());
         let repacked: Scalars = match half {
             _ if size == to.bits() || size == Bits::B1 || to == Type::Bool => {
                 return from.iter().map(|&a| self.cast(a, to)).collect();

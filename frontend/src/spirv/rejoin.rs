@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use lanesim_isa::{Block, BlockId, Class, Edge, Kernel, Terminator, Transfer};
+use lanesim_isa::{Block, BlockId, Class, Kernel, Terminator};
 use rustc_hash::FxHashMap;
 
 /// Gives each such branch an earlier join, inside the one that it had.
@@ -22,8 +22,7 @@ pub fn rejoin(kernel: &mut Kernel) {
         let (join, site) = (old.join, old.site);
         let branch =
             kernel.blocks.push(Block { end: Terminator { join: Some(inner), ..old }, ..Block::default() });
-        let edges = [Edge::from(branch)].into_iter().collect();
-        kernel.blocks[id].end = Terminator { transfer: Transfer::Jump, edges, join, site };
+        kernel.blocks[id].end = Terminator { join, ..Terminator::jump(branch.into(), site) };
         order.push(branch);
     }
     kernel.arrange_blocks(order);

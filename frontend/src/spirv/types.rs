@@ -156,6 +156,12 @@ impl Shape {
         .checked()
     }
 
+    /// `count` scalars side by side.
+    pub fn array_of(element: Type, count: u64) -> Result<Ty> {
+        let scalar = Shape::simple(0, Kind::Scalar(element), element.bytes().into());
+        Shape::sequence(0, Sequence::Array, scalar, count, None)
+    }
+
     pub fn structure(id: Id, members: Vec<Part>, size: u64, align: u64) -> Result<Ty> {
         let scalars = members.iter().fold(0, |sum: u64, member| sum.saturating_add(member.ty.scalars));
         let depth = members.iter().map(|member| member.ty.depth + 1).max().unwrap_or(1);
@@ -253,13 +259,8 @@ impl Part {
 
     /// Where its last byte ends, without the padding of a vector or an array.
     pub fn end(&self) -> u64 {
-        match self
-            .ty
-            .length()
-            .checked_sub(1)
-            .filter(|_| self.first().is_some())
-            .and_then(|last| self.child(last))
-        {
+        let last = self.ty.length().checked_sub(1).filter(|_| self.first().is_some());
+        match last.and_then(|last| self.child(last)) {
             Some(last) => last.end(),
             None => self.offset.saturating_add(self.ty.size),
         }

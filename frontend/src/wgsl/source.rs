@@ -15,9 +15,10 @@ pub struct Source<'a> {
 
 impl Source<'_> {
     pub fn point(self, diagnostic: Diagnostic, span: Span) -> Diagnostic {
-        span.to_range()
-            .into_iter()
-            .fold(diagnostic, |diagnostic, span| diagnostic.at(self.path, self.text, span))
+        match span.to_range() {
+            Some(span) => diagnostic.at(self.path, self.text, span),
+            None => diagnostic,
+        }
     }
 
     pub fn unparsed(self, error: &ParseError) -> Diagnostic {
@@ -54,7 +55,9 @@ pub fn sentence(error: &dyn Error) -> String {
     for (inner, name) in type_names() {
         text = text.replace(&format!("(of type {inner:?})"), &name).replace(&format!("{inner:?}"), &name);
     }
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_lowercase();
+    }
     text
 }
 

@@ -221,3 +221,17 @@ fn what_the_translator_cannot_take_optimised_is_compiled_plainly() {
         assert_eq!(run(import("a.cl", text, &Options::default()), 1, 1, &[10]), [45]);
     }
 }
+
+#[test]
+fn a_function_under_the_name_of_a_built_in_is_the_one_that_runs() {
+    if !has_programs(OPENCL_TOOLS) {
+        return;
+    }
+    let text = "int __attribute__((overloadable, noinline)) sub_group_reduce_add(int x) { return x + 100; }
+        kernel void own(global int *data) {
+            int x = data[get_local_id(0)];
+            data[get_local_id(0)] = sub_group_reduce_add(x) + sub_group_reduce_max(x);
+        }";
+    let kernel = import("own.cl", text, &Options::default());
+    assert_eq!(run(kernel, 4, 4, &[1, 2, 3, 4]), [105, 106, 107, 108]);
+}

@@ -1,11 +1,13 @@
 //! OpenCL C, through clang: to SPIR-V with llvm-spirv, or to PTX where it holds inline PTX.
 
+mod preprocessed;
 mod symbols;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lanesim_isa::Diagnostic;
+use preprocessed::Preprocessed;
 pub use symbols::Symbols;
 
 use super::search::{self, Versioned};
@@ -70,12 +72,12 @@ impl<'a> Clang<'a> {
         self.job.compile(command.arg("-include").arg(header).arg("-include").arg(&self.macros), output)
     }
 
-    /// `None` unless the source holds inline PTX.
-    fn run_for_ptx(&self, flags: &[&str], output: &str) -> Result<Option<Vec<u8>>> {
-        if !has_inline_assembly(&self.run(SPIR, &self.intel, &["-E", "-P"], "kernel.i")?) {
-            return Ok(None);
-        }
-        self.run(NVPTX, &self.job.write("nvptx.h", include_str!("nvptx.h"))?, flags, output).map(Some)
+    fn preprocess(&self) -> Result<Preprocessed> {
+        self.run(SPIR, &self.intel, &["-E", "-P"], "kernel.i").map(|text| Preprocessed::new(&text))
+    }
+
+    fn run_for_ptx(&self, flags: &[&str], output: &str) -> Result<Vec<u8>> {
+        self.run(NVPTX, &self.job.write("nvptx.h", include_str!("nvptx.h"))?, flags, output)
     }
 
     fn as_written(&self, level: &str) -> Result<String> {
@@ -84,9 +86,9 @@ impl<'a> Clang<'a> {
     }
 
     /// Writes `kernel.bc`.
-    fn emit(&self, level: &str) -> Result<Vec<u8>> {
+    fn emit(&self, source: &Preprocessed, level: &str) -> Result<Vec<u8>> {
         let flags = &["-c", "-emit-llvm", level];
-        if !self.job.options.defines_built_ins {
+        if !self.job.options.defines_built_ins && !source.defines_built_in() {
             return self.run(SPIR, &self.intel, flags, "kernel.bc");
         }
         let renamed =
@@ -99,16 +101,18 @@ impl<'a> Clang<'a> {
 pub fn compile(job: &Job) -> Result<Output> {
     let (clang, translator) = find_tools(job)?;
     let clang = Clang::new(job, clang)?;
-    if let Some(ptx) = clang.run_for_ptx(&["-S", "-O2"], "kernel.ptx")? {
-        return Ok(Output::Ptx(ptx));
+    let source = clang.preprocess()?;
+    if source.has_inline_assembly() {
+        return clang.run_for_ptx(&["-S", "-O2"], "kernel.ptx").map(Output::Ptx);
     }
     let translator = translator.ok_or_else(|| no_translator(&clang.program))?;
     let translate = || {
         job.run(Command::new(&translator.path).arg(EXTENSIONS).arg(job.scratch("kernel.bc")), "kernel.spv")
     };
-    clang.emit("-O2")?;
+    clang.emit(&source, "-O2")?;
     // The optimiser may write what the translator has no SPIR-V for, such as a 48-bit integer.
-    let words = translate().or_else(|first| clang.emit("-O0").and_then(|_| translate()).map_err(|_| first));
+    let words =
+        translate().or_else(|first| clang.emit(&source, "-O0").and_then(|_| translate()).map_err(|_| first));
     words.map(Output::Spirv)
 }
 
@@ -116,9 +120,9 @@ pub fn compile(job: &Job) -> Result<Output> {
 pub fn opencl_symbols(path: &Path, bytes: &[u8], options: &Options) -> Result<Symbols> {
     let job = &Job::new(path, bytes, options)?;
     let clang = Clang::new(job, find_tools(job)?.0)?;
-    Ok(Symbols::of(&match clang.run_for_ptx(AS_WRITTEN, "kernel.ll")? {
-        Some(text) => String::from_utf8_lossy(&text).into_owned(),
-        None => clang.as_written("-O2")?,
+    Ok(Symbols::of(&match clang.preprocess()?.has_inline_assembly() {
+        true => String::from_utf8_lossy(&clang.run_for_ptx(AS_WRITTEN, "kernel.ll")?).into_owned(),
+        false => clang.as_written("-O2")?,
     }))
 }
 
@@ -149,12 +153,4 @@ fn find_tools(job: &Job) -> Result<(Versioned, Option<Versioned>)> {
 fn no_translator(clang: &Versioned) -> Diagnostic {
     let name = clang.version.map_or("llvm-spirv".to_owned(), |version| format!("llvm-spirv-{version}"));
     search::missing("OpenCL C", &format!("{name} to go with clang"), &format!("apt install {name}"))
-}
-
-/// Whether preprocessed text has the keyword, outside its strings.
-fn has_inline_assembly(preprocessed: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(preprocessed).replace("\\\\", "").replace("\\\"", "");
-    let code = text.lines().flat_map(|line| line.split('"').step_by(2));
-    let mut words = code.flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    words.any(|word| ["asm", "__asm", "__asm__"].contains(&word))
 }

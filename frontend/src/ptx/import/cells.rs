@@ -43,7 +43,7 @@ impl Cell {
     }
 
     fn halves(self) -> Option<[Cell; 2]> {
-        let bits = Bits::from_count(self.bits.count() / 2)?;
+        let bits = self.bits.halved()?;
         Some([self.offset, self.offset + bits.bytes()].map(|offset| Cell { offset, bits }))
     }
 }

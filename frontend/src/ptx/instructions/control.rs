@@ -13,20 +13,26 @@ pub const OPCODES: Family = &[
     ("bra", branch),
     ("brx", |step| where_guard_holds(step, branch_by_index)),
     ("call", |step| where_guard_holds(step, call)),
-    ("ret", |step| {
-        where_guard_holds(step, |step| step.operands::<0>().and(step.importer.return_from_frame()))
-    }),
+    ("ret", |step| where_guard_holds(step, leave)),
     ("exit", |step| where_guard_holds(step, |step| end(step, Transfer::Exit))),
     ("trap", |step| where_guard_holds(step, |step| end(step, Transfer::Trap))),
     ("brkpt", |step| where_guard_holds(step, |step| end(step, Transfer::Trap))),
-    // PTX allows a sleep of no time at all.
-    ("nanosleep", |step| {
-        step.ty(&[&["u32"]]).and_then(|ty| step.get(&step.operands::<1>()?[0], ty)).map(drop)
-    }),
+    ("nanosleep", sleep),
     // These speak to a profiler and to other launches, and there are none.
     ("pmevent", |step| step.operands::<1>().map(|_| _ = step.take("mask"))),
     ("griddepcontrol", |step| step.require_any(&["launch_dependents", "wait"]).map(drop)),
 ];
+
+/// PTX allows a sleep of no time at all.
+fn sleep(step: &mut Step) -> Result<()> {
+    let (ty, [duration]) = (step.ty(&[&["u32"]])?, step.operands()?);
+    step.get(duration, ty).map(drop)
+}
+
+fn leave(step: &mut Step) -> Result<()> {
+    let [] = step.operands()?;
+    step.importer.return_from_frame()
+}
 
 fn end(step: &mut Step, transfer: Transfer) -> Result<()> {
     let [] = step.operands()?;

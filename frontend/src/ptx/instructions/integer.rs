@@ -74,7 +74,9 @@ fn chained_sum(step: &mut Step, op: AluOp, ty: Type, a: Operand, b: Operand) -> 
             carry = Some(carry.map_or(here, |earlier| step.alu(merge.of(Type::Bool), &[earlier, here])));
         }
     }
-    carry.into_iter().for_each(|carry| step.assign(flag, carry));
+    if let Some(carry) = carry {
+        step.assign(flag, carry);
+    }
     total
 }
 

@@ -61,9 +61,10 @@ pub fn import<'a>(importer: &mut Importer<'a>, instruction: &'a Instruction<'a>)
     let for_floats =
         float::OPCODES.iter().find(|(opcode, _)| *opcode == instruction.opcode && step.has_float_type());
     let handler = for_floats.map(|(_, handler)| handler).or(HANDLERS.get(instruction.opcode));
-    handler.ok_or_else(|| step.importer.source.locate(unknown(instruction.opcode), instruction.opcode))?(
-        &mut step,
-    )?;
+    let Some(handler) = handler else {
+        return Err(step.importer.source.locate(unknown(instruction.opcode), instruction.opcode));
+    };
+    handler(&mut step)?;
     step.reject_other_modifiers()
 }
 

@@ -170,7 +170,9 @@ impl Parser<'_> {
     /// A lone literal that counts something.
     pub fn count(&mut self) -> Result<u32> {
         let count = Constant::literal(self.text).and_then(|count| count.integer()?.try_into().ok());
-        count.ok_or_else(|| self.expected("a whole number of 32 bits")).inspect(|_| _ = self.advance())
+        let count = count.ok_or_else(|| self.expected("a whole number of 32 bits"))?;
+        self.advance();
+        Ok(count)
     }
 
     fn binary(&mut self, mut left: Constant, loosest: usize) -> Result<Constant> {
@@ -202,7 +204,9 @@ impl Parser<'_> {
             _ if self.eat("WARP_SZ") => Ok(Signed(32)),
             _ => {
                 let literal = Constant::literal(first).filter(|_| self.token == Token::Number);
-                literal.ok_or_else(|| self.expected("a number")).inspect(|_| _ = self.advance())
+                let literal = literal.ok_or_else(|| self.expected("a number"))?;
+                self.advance();
+                Ok(literal)
             }
         }
     }

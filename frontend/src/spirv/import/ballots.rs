@@ -13,14 +13,8 @@ impl Importer<'_> {
     pub(super) fn ballot(&self, expression: &Expression) -> Result<Option<Form>> {
         let (e, args) = (self.emit, expression.args);
         let vote = |index| {
-            Ok(Some(
-                e.op(
-                    LaneKind::Ballot { words: 4 }.of(Type::Bool),
-                    &[self.scalar(args.at(index)?)?],
-                    Type::U32,
-                )
-                .into(),
-            ))
+            let condition = self.scalar(args.at(index)?)?;
+            Ok(Some(e.op(LaneKind::Ballot { words: 4 }.of(Type::Bool), &[condition], Type::U32).into()))
         };
         let result = match expression.op {
             Op::SubgroupBallotKHR => return vote(0),

@@ -74,12 +74,8 @@ impl<'a> Importer<'a> {
         let call = self.emit.builder().begin_call(&sizes)?;
         self.walk(callee, Exit::Call(&call))?;
         let operands = self.emit.builder().end_call(call);
-        Ok(operands
-            .into_iter()
-            .zip(results)
-            .map(|(operand, &ty)| Scalar { operand, ty })
-            .collect::<Scalars>()
-            .into())
+        let typed = operands.into_iter().zip(results).map(|(operand, &ty)| Scalar { operand, ty });
+        Ok(Scalars::from_iter(typed).into())
     }
 
     fn pass(&mut self, callee: &Function, args: &[Id]) -> Result<()> {

@@ -10,19 +10,13 @@ use super::{Expression, Importer};
 use crate::spirv::Result;
 use crate::spirv::binary::Words;
 use crate::spirv::emitter::Scalar;
-use crate::spirv::types::{Kind, Sequence, Shape, Ty};
+use crate::spirv::types::Shape;
 
 /// A longer copy is a loop.
 const MAX_UNROLLED_BYTES: u64 = 512;
 
 /// One side of a copy.
 pub type End = (Pointer, Hints);
-
-/// The type of `count` scalars side by side.
-pub fn array_of(element: Type, count: u64) -> Result<Ty> {
-    let scalar = Shape::simple(0, Kind::Scalar(element), element.bytes().into());
-    Shape::sequence(0, Sequence::Array, scalar, count, None)
-}
 
 impl Importer<'_> {
     pub(super) fn copy(&self, op: Op, operands: Words) -> Result<()> {
@@ -45,7 +39,7 @@ impl Importer<'_> {
         let unit = Bits::from_count(step as u32 * 8).unwrap_or(Bits::B8).unsigned();
         let piece = |at: Scalar, count: u64, align: u64| {
             let end = |(pointer, hints): &End| -> Result<End> {
-                let mut pointer = pointer.clone().retyped(array_of(unit, count)?);
+                let mut pointer = pointer.clone().retyped(Shape::array_of(unit, count)?);
                 self.advance(&mut pointer, at, 1)?;
                 Ok((pointer, Hints { align: Some(align), ..*hints }))
             };

@@ -3,7 +3,6 @@
 use lanesim_isa::{Rounding, Type};
 use spirv::{GlslStd450Op, Op, OpenclStd100Op};
 
-use super::copies::array_of;
 use super::memory::Hints;
 use super::pointers::Pointer;
 use super::values::Form;
@@ -11,6 +10,7 @@ use super::{Expression, Importer, rounding};
 use crate::spirv::binary::{Library, Words};
 use crate::spirv::emitter::Scalars;
 use crate::spirv::math::{Call, Conversion, glsl, opencl};
+use crate::spirv::types::Shape;
 use crate::spirv::{Result, malformed, unsupported};
 
 impl Importer<'_> {
@@ -96,7 +96,7 @@ impl Importer<'_> {
 
     /// The vector that `(index, pointer)` name. A padded one is aligned as a vector, and three take the room of four.
     fn vector_at(&self, args: Words, element: Type, count: u64, is_padded: bool) -> Result<(Pointer, Hints)> {
-        let mut pointer = self.pointer(args.at(1)?)?.retyped(array_of(element, count)?);
+        let mut pointer = self.pointer(args.at(1)?)?.retyped(Shape::array_of(element, count)?);
         let (size, scalar) = (pointer.object.ty.size, element.bytes().into());
         let (stride, align) =
             if is_padded { (size.next_power_of_two(), size.next_power_of_two()) } else { (size, scalar) };

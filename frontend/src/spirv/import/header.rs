@@ -110,7 +110,7 @@ impl Importer<'_> {
     }
 }
 
-/// Reads `name flag number:4 table:[1,0] other:%0`, where `given` has the number for each `%`.
+/// An immediate may also be `%0`, where `given` has the number for each `%`.
 fn parse_call(text: &str, given: impl Fn(usize) -> Result<u32>) -> Result<NativeCall> {
     let unreadable = || {
         Diagnostic::invalid(format!("cannot read the instruction `{text}`"))
@@ -121,17 +121,5 @@ fn parse_call(text: &str, given: impl Fn(usize) -> Result<u32>) -> Result<Native
         (_, Some(digits)) => u32::from_str_radix(digits, 16).map_err(|_| unreadable()),
         _ => text.parse().map_err(|_| unreadable()),
     };
-    let compact = text.replace(", ", ",").replace(": ", ":");
-    let mut words = compact.split_whitespace();
-    let mut call = NativeCall::named(words.next().ok_or_else(unreadable)?);
-    for word in words {
-        let (name, numbers) = word.split_once(':').unwrap_or((word, ""));
-        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_name || call.immediate(name).is_some() {
-            return Err(unreadable());
-        }
-        let numbers = numbers.trim_matches(['[', ']']).split_terminator(',').map(number);
-        call.immediates.push((name.to_owned(), numbers.collect::<Result<_>>()?));
-    }
-    Ok(call)
+    NativeCall::parse(text, number)?.ok_or_else(unreadable)
 }

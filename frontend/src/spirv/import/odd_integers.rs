@@ -10,7 +10,7 @@ use super::pointers::Pointer;
 use super::values::Form;
 use super::{Expression, Importer};
 use crate::spirv::emitter::{Scalar, Scalars};
-use crate::spirv::types::{Kind, Sequence, Shape, Ty};
+use crate::spirv::types::{Sequence, Shape, Ty};
 use crate::spirv::{Id, Result, unsupported};
 
 /// What an instruction needs in an operand's spare bits.
@@ -77,6 +77,5 @@ fn bytes_of(ty: &Ty) -> Result<Ty> {
     if ty.is(Sequence::Vector) {
         return Err(unsupported("vectors in memory whose integers do not have 8, 16, 32 or 64 bits"));
     }
-    let length = ty.size - u64::from(ty.spare_bits / 8);
-    Shape::sequence(0, Sequence::Array, Shape::simple(0, Kind::Scalar(Type::U8), 1), length, None)
+    Shape::array_of(Type::U8, ty.size - u64::from(ty.spare_bits / 8))
 }
