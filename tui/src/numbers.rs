@@ -20,11 +20,23 @@ pub enum Format {
 impl Format {
     pub fn next(self) -> Format {
         use Format::*;
-        [Unsigned, Signed, Float, Hex, Typed][self as usize]
+        match self {
+            Typed => Unsigned,
+            Unsigned => Signed,
+            Signed => Float,
+            Float => Hex,
+            Hex => Typed,
+        }
     }
 
     pub fn name(self) -> &'static str {
-        ["as typed", "as unsigned", "as signed", "as floats", "in hex"][self as usize]
+        match self {
+            Format::Typed => "as typed",
+            Format::Unsigned => "as unsigned",
+            Format::Signed => "as signed",
+            Format::Float => "as floats",
+            Format::Hex => "in hex",
+        }
     }
 
     fn kind(self, ty: Type) -> Kind {

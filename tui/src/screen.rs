@@ -3,6 +3,7 @@
 use lanesim_traces::Way;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use unicode_width::UnicodeWidthStr;
 
 use crate::app::{Action, App, Mode, Tab};
 use crate::panes::{self, Detail, Pane, Size, bars, code};
@@ -55,7 +56,9 @@ impl<'a> Screen<'a> {
         screen.rows(title, &[bars::title(app, area.width.into())]);
         screen.rows(status, &[bars::status(app, area.width.into())]);
         match app.mode {
-            Mode::Help(first) => screen.pane(middle, heading("keys"), STEPS, |size| panes::help(first, size)),
+            Mode::Help(first) => {
+                screen.pane(middle, heading("keys"), STEPS, |size| panes::help(app, first, size))
+            }
             _ if app.enlarged => screen.tabs(middle, &Tab::ALL, app.tab),
             _ if area.width >= LARGE.0 && area.height >= LARGE.1 => screen.large(middle),
             _ => {
@@ -116,21 +119,15 @@ impl<'a> Screen<'a> {
         let Pane { preface, head, body, focus, legend } = make(Size { width, height });
         let mut head = [preface, head].concat();
         // The head gives way until the focus has room, from its first sentence on.
-        head.drain(
-            ..(head.len() + focus.len().min(height.saturating_sub(2))).saturating_sub(height).min(head.len()),
-        );
+        let wanted = head.len() + focus.len().min(height.saturating_sub(2));
+        head.drain(..wanted.saturating_sub(height).min(head.len()));
         let room = height.saturating_sub(head.len());
         let first = panes::top(&focus, body.len(), room);
-        let (above, below) = (first, body.len().saturating_sub(first + room));
-        let more = [("↑", above), ("↓", below)].into_iter().filter(|(_, count)| *count > 0);
-        let more: String = more.map(|(arrow, count)| format!(" {arrow}{count} ")).collect();
+        let more = hidden_rows(first, body.len().saturating_sub(first + room));
         head.extend(body.into_iter().skip(first).take(room));
 
         let left = Row::of("─", FAINT).then(title);
-        let (legend, more) = (
-            Row::of(if legend.is_empty() { legend } else { format!(" {legend} ") }, FAINT),
-            Row::of(more, PLAIN),
-        );
+        let legend = Row::of(if legend.is_empty() { legend } else { format!(" {legend} ") }, FAINT);
         let right = if left.width() + legend.width() + more.width() < width {
             legend.then(more)
         } else {
@@ -161,7 +158,7 @@ impl<'a> Screen<'a> {
                 let (end, _) =
                     self.buffer.set_stringn(x, y, &piece.text, (area.right() - x).into(), piece.style);
                 self.targets.clicks.extend(piece.click.map(|action| (Rect::new(x, y, end - x, 1), action)));
-                let width = unicode_width::UnicodeWidthStr::width(piece.text.trim_end());
+                let width = piece.text.trim_end().width();
                 wanted = if width == 0 { wanted } else { usize::from(x) + width };
                 x = end;
             }
@@ -174,6 +171,12 @@ impl<'a> Screen<'a> {
 
 fn heading(text: &str) -> Row {
     Row::of(format!(" {text} "), TITLE)
+}
+
+/// Such as `↑3 ↓12`.
+fn hidden_rows(above: usize, below: usize) -> Row {
+    let counts = [("↑", above), ("↓", below)].into_iter().filter(|(_, count)| *count > 0);
+    Row::of(String::from_iter(counts.map(|(arrow, count)| format!(" {arrow}{count} "))), PLAIN)
 }
 
 fn split_rows(area: Rect, height: u16) -> (Rect, Rect) {

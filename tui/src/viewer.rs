@@ -36,10 +36,13 @@ impl Viewer {
     }
 
     pub fn handle(&mut self, event: &Event) {
-        match event {
+        let action = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
-            _ => {}
+            _ => None,
+        };
+        if let Some(action) = action {
+            self.app.apply(action);
         }
     }
 
@@ -50,25 +53,26 @@ impl Viewer {
         }
     }
 
-    fn press(&mut self, key: &KeyEvent) {
-        if key.modifiers.contains(KeyModifiers::CONTROL) {
-            return keys::with_control(key.code).into_iter().for_each(|action| self.app.apply(action));
-        }
+    /// What the key asks for, unless a prompt takes it as text.
+    fn press(&mut self, key: &KeyEvent) -> Option<Action> {
         match (&self.app.mode, key.code) {
-            (Mode::Prompt(..), code) => self.app.type_in(code),
-            (Mode::Help(_), KeyCode::Char('q')) => self.app.apply(Action::Close),
-            (_, code) => keys::action(code).into_iter().for_each(|action| self.app.apply(action)),
+            (_, code) if key.modifiers.contains(KeyModifiers::CONTROL) => keys::with_control(code),
+            (Mode::Prompt(..), code) => {
+                self.app.type_in(code);
+                None
+            }
+            (Mode::Help(_), KeyCode::Char('q')) => Some(Action::Close),
+            (_, code) => keys::action(code),
         }
     }
 
-    fn point(&mut self, mouse: &MouseEvent) {
+    fn point(&self, mouse: &MouseEvent) -> Option<Action> {
         let at = Position::new(mouse.column, mouse.row);
-        let action = match mouse.kind {
+        match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => self.targets.click(at),
             MouseEventKind::ScrollDown => self.targets.wheel(at).map(|[down, _]| down),
             MouseEventKind::ScrollUp => self.targets.wheel(at).map(|[_, up]| up),
             _ => None,
-        };
-        action.into_iter().for_each(|action| self.app.apply(action));
+        }
     }
 }

@@ -21,7 +21,11 @@ pub struct Heat {
 
 impl Measure {
     pub fn next(self) -> Measure {
-        [Measure::Divergence, Measure::Conflicts, Measure::Cycles][self as usize]
+        match self {
+            Measure::Cycles => Measure::Divergence,
+            Measure::Divergence => Measure::Conflicts,
+            Measure::Conflicts => Measure::Cycles,
+        }
     }
 
     fn of(self, counts: &Counts) -> u64 {

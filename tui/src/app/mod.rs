@@ -6,6 +6,8 @@ mod moves;
 mod prompt;
 mod trail;
 
+use std::cell::Cell;
+
 pub use action::{Action, Prompt, Tab};
 use heat::{Heat, Measure};
 use lanesim_traces::{
@@ -54,7 +56,9 @@ pub struct App {
     /// How many times the timeline's stretch is halved.
     pub zoom: u32,
     /// The most halvings that made a difference on the last screen.
-    pub useful_zoom: std::cell::Cell<u32>,
+    pub useful_zoom: Cell<u32>,
+    /// Likewise, the last row that the help could start from.
+    pub useful_help_row: Cell<usize>,
     /// How far the code is scrolled from the instruction.
     pub scroll: isize,
     /// It lasts until the next action.
@@ -89,6 +93,7 @@ impl App {
             heat: Heat::of(&trace, Measure::Cycles),
             zoom: 0,
             useful_zoom: MAX_ZOOM.into(),
+            useful_help_row: usize::MAX.into(),
             scroll: 0,
             message: None,
             trace,
@@ -130,7 +135,7 @@ impl App {
         match (&mut self.mode, action) {
             (Mode::Quit, _) | (_, Action::Quit) => self.mode = Mode::Quit,
             (Mode::Help(top), Action::Step(way)) => {
-                *top = top.saturating_add_signed(sign(way)).min(crate::panes::HELP_ROWS)
+                *top = top.saturating_add_signed(sign(way)).min(self.useful_help_row.get())
             }
             (Mode::Help(_) | Mode::Prompt(..), _) => self.mode = Mode::Browse,
             (Mode::Browse, _) => self.attempt(|app| app.browse(action)),
@@ -211,6 +216,12 @@ impl App {
 
     fn say(&mut self, message: impl Into<String>) {
         self.message = Some(message.into());
+    }
+
+    /// Stays where it is, and says why.
+    fn decline(&mut self, why: impl Into<String>) -> Result<()> {
+        self.say(why);
+        Ok(())
     }
 
     fn go(&mut self, at: Position) -> Result<()> {

@@ -40,7 +40,7 @@ impl App {
             Action::Mark(way, marks) => self.mark(way, marks),
             Action::Search(way) => match self.search.clone() {
                 Some((text, goal)) => self.seek(way, &goal, &format!("Nothing that ran has `{text}` in it.")),
-                None => self.jump(None, "Type / and some text to search for."),
+                None => self.decline("Type / and some text to search for."),
             },
             Action::Hottest => {
                 let hottest = self.heat.ops.iter().zip(0..).filter(|(heat, _)| **heat > 0).max();
@@ -55,14 +55,14 @@ impl App {
             Action::Op(pc) => self.seek(Way::Forward, &Goal::Ops(vec![pc]), "No recorded warp ran that."),
             Action::Moment(warp, cycle) => self.jump(trace.at_cycle(warp, cycle)?, "That warp ran nothing."),
             Action::NextFinding(way) => match (self.places().count(), self.place) {
-                (0, _) => self.jump(None, "This trace has no findings."),
+                (0, _) => self.decline("This trace has no findings."),
                 (count, Some(place)) => self.visit(turned(place, sign(way), count)),
                 (_, None) => self.visit(0),
             },
             Action::Place(place) => self.visit(place),
             Action::Return => match self.history.pop() {
                 Some((at, lane)) => self.go(at).map(|()| self.lane = lane),
-                None => self.jump(None, "There is no jump to undo."),
+                None => self.decline("There is no jump to undo."),
             },
             _ => {
                 self.move_lane(action);
@@ -80,13 +80,11 @@ impl App {
     }
 
     fn step(&mut self, to: Option<Position>, way: Way, whose: &str) -> Result<()> {
-        if to.is_none() {
-            self.say(format!(
-                "This is the {} of the {whose}'s trace.",
-                if way == Way::Forward { "end" } else { "start" }
-            ));
+        let edge = if way == Way::Forward { "end" } else { "start" };
+        match to {
+            Some(to) => self.go(to),
+            None => self.decline(format!("This is the {edge} of the {whose}'s trace.")),
         }
-        to.map_or(Ok(()), |to| self.go(to))
     }
 
     /// Goes `to` in a way that can be undone, or says `otherwise`.
@@ -141,7 +139,9 @@ impl App {
         let missing =
             format!("That was not recorded. Record it with --trace-workgroups {}.", place.workgroup);
         self.jump(to, &missing)?;
-        to.into_iter().for_each(|_| self.pick_lane(place.lane as usize));
+        if to.is_some() {
+            self.pick_lane(place.lane as usize);
+        }
         Ok(())
     }
 }

@@ -19,9 +19,10 @@ impl App {
                 let (prompt, text) = (*prompt, text.trim().to_owned());
                 self.mode = Mode::Browse;
                 self.tab = if self.tab == Tab::Origin { Tab::Lanes } else { self.tab };
-                self.attempt(
-                    |app| if prompt == Prompt::Search { app.look_for(text) } else { app.obey(&text) },
-                );
+                self.attempt(|app| match prompt {
+                    Prompt::Search => app.look_for(text),
+                    Prompt::Command => app.obey(&text),
+                });
             }
             _ => {}
         }
@@ -45,16 +46,15 @@ impl App {
 
     /// A word may be cut short, and a number alone is a line.
     fn obey(&mut self, command: &str) -> Result<()> {
+        if command == "q" {
+            self.mode = Mode::Quit;
+            return Ok(());
+        }
         let (word, number) =
             command.split_at(command.find(|c: char| c.is_ascii_digit()).unwrap_or(command.len()));
         let is = |name: &str| name.starts_with(word.trim());
         let Ok(number) = number.replace([',', '_'], "").parse::<u64>() else {
-            return if word == "q" {
-                self.mode = Mode::Quit;
-                Ok(())
-            } else {
-                self.jump(None, USAGE)
-            };
+            return self.decline(USAGE);
         };
         let small = u32::try_from(number).unwrap_or(u32::MAX);
         let (trace, warp) = (&self.trace, self.warp());
@@ -65,19 +65,19 @@ impl App {
         } else if is("lane") && small < self.header().machine.lanes {
             self.travel(Action::Lane(small as usize))
         } else if is("lane") {
-            self.jump(None, &format!("A warp has {}.", words::counted(self.header().lanes() as u64, "lane")))
+            self.decline(format!("A warp has {}.", words::counted(self.header().lanes() as u64, "lane")))
         } else if is("warp") {
             match trace.warp(warp.workgroup, small) {
                 Some(warp) => self.switch_to(warp),
-                None => self.jump(None, &format!("The trace has no warp {number} in this workgroup.")),
+                None => self.decline(format!("The trace has no warp {number} in this workgroup.")),
             }
         } else if is("group") || is("workgroup") {
             match trace.warp(number, warp.number).or(trace.workgroup(number).next()) {
                 Some(warp) => self.switch_to(warp),
-                None => self.jump(None, &format!("The trace has no workgroup {number}.")),
+                None => self.decline(format!("The trace has no workgroup {number}.")),
             }
         } else {
-            self.jump(None, USAGE)
+            self.decline(USAGE)
         }
     }
 }

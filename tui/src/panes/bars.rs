@@ -1,6 +1,7 @@
 //! The first and the last line of the screen.
 
 use lanesim_traces::RunKind;
+use unicode_width::UnicodeWidthStr;
 
 use crate::app::{Action, App, Mode, Prompt, Tab};
 use crate::explain;
@@ -32,9 +33,9 @@ pub fn title(app: &App, width: usize) -> Row {
     };
     let room = width.saturating_sub(place.len() + 2);
     let name: String =
-        header.kernel.chars().take(room.saturating_sub(machine.len()).max(room.min(8))).collect();
+        header.kernel.chars().take(room.saturating_sub(machine.width()).max(room.min(8))).collect();
     let launch = Row::of(name, BOLD);
-    let launch = if launch.width() + machine.len() <= room { launch.with(machine, PLAIN) } else { launch };
+    let launch = if launch.width() + machine.width() <= room { launch.with(machine, PLAIN) } else { launch };
     launch.padded_to(width.saturating_sub(place.len())).with(place, PLAIN)
 }
 

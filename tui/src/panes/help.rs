@@ -1,14 +1,13 @@
 //! The keys, in two columns where they fit.
 
 use super::{Pane, Size};
+use crate::app::App;
 use crate::keys::{Binding, GROUPS};
 use crate::row::Row;
 use crate::theme::{BOLD, PLAIN, TITLE};
 
 const KEYS_WIDTH: usize = 10;
 const COLUMN_WIDTH: usize = 39;
-/// In one column.
-pub const HELP_ROWS: usize = 36;
 
 fn rows(groups: &[(&str, &[Binding])]) -> Vec<Row> {
     let mut rows = Vec::new();
@@ -22,7 +21,7 @@ fn rows(groups: &[(&str, &[Binding])]) -> Vec<Row> {
     rows
 }
 
-pub fn help(first: usize, size: Size) -> Pane {
+pub fn help(app: &App, first: usize, size: Size) -> Pane {
     let (mut body, right) = (rows(&GROUPS[..2]), rows(&GROUPS[2..]));
     if size.width >= 2 * COLUMN_WIDTH {
         let mut right = right.into_iter();
@@ -35,5 +34,6 @@ pub fn help(first: usize, size: Size) -> Pane {
     }
     body.push(Row::of("Click a line, a lane, a pane's name or the timeline to go there.", PLAIN));
     body.push(Row::of("The wheel steps, scrolls the code, or zooms the timeline.", PLAIN));
+    app.useful_help_row.set(body.len().saturating_sub(size.height));
     Pane { body, focus: first..first + size.height, ..Pane::default() }
 }

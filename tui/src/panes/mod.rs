@@ -13,7 +13,7 @@ mod sectors;
 mod table;
 mod timeline;
 
-pub use help::{HELP_ROWS, help};
+pub use help::help;
 use lanesim_traces::{Access, Lanes, Memory, has_lane};
 
 use crate::app::{Action, App, Tab};

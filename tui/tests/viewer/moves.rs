@@ -132,3 +132,11 @@ fn damage_is_reported_and_the_rest_stays_open() {
     assert_has(&session.press("W"), "Cannot read that part: the trace is damaged.");
     assert_has(&session.press("w"), "group 0 warp 1");
 }
+
+#[test]
+fn the_help_scrolls_back_at_once_from_its_end() {
+    let mut session = Session::open("sum-6", (40, 12));
+    let end = session.press(&format!("?{}", "j".repeat(60)));
+    assert_has(&end, "The wheel");
+    assert_ne!(session.press("k"), end);
+}
