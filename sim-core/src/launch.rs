@@ -69,6 +69,13 @@ pub struct Settings<'a> {
 
 impl Settings<'_> {
     pub const DEFAULT_BUDGET: u64 = 50_000_000;
+
+    /// How many threads to start at most.
+    pub fn host_threads(&self) -> usize {
+        const MOST: usize = 1024;
+        let all = || std::thread::available_parallelism().map_or(1, usize::from);
+        if self.threads == 0 { all() } else { self.threads }.min(MOST)
+    }
 }
 
 impl Default for Settings<'_> {

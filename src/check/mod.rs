@@ -3,6 +3,7 @@
 pub(crate) mod agreement;
 pub(crate) mod options;
 mod report;
+mod rounds;
 mod sarif;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,17 +64,10 @@ impl Launch {
             Tally { options, allowances, rows: Vec::new(), sightings: BTreeMap::new(), reference: None };
         // What a trace is to show: the first launch with findings, or else the first of all.
         let (first, mut traced) = (variants[0], None);
-        // The last launch gets the arrays themselves, so a lone one copies nothing.
-        let (launches, count) = (std::iter::repeat_n(self, variants.len()), variants.len() as u64);
-        for ((launch, variant), done) in launches.zip(variants).zip(0..) {
-            let launch = launch.lanes(variant.lanes);
-            // A specialization constant may follow the width. Nothing else is worth compiling again.
-            let compiled = if launch.has_specs() { launch.compile() } else { launch.compile_from(&*module) }?;
-            let watch = |finished, all| watch(done * all + finished, count * all);
-            let checked = launch.check_once(compiled, variant.unusual, &watch)?;
-            traced = traced.or_else(|| Some((variant, Suspects::of(&checked)?)));
-            tally.add(variant, checked)?;
-        }
+        self.check_variants(&*module, &variants, watch, |variant, checked| {
+            traced = traced.take().or_else(|| Some((variant, Suspects::of(&checked)?)));
+            tally.add(variant, checked)
+        })?;
         let mut report = tally.finish(compiled.kernel.language)?;
         if let Some((request, launch)) = tracing {
             let (variant, suspects) = traced.unwrap_or((first, Suspects::default()));

@@ -197,7 +197,7 @@ impl Launch {
         std::mem::replace(&mut self.args, spelt)
     }
 
-    pub(super) fn settings(&self) -> Result<Settings<'static>> {
+    pub(crate) fn settings(&self) -> Result<Settings<'static>> {
         let counts = [
             ("registers", self.registers.map(u64::from)),
             ("resident", self.resident.map(u64::from)),

@@ -60,6 +60,17 @@ fn findings_read_like_a_compilers_errors() {
 }
 
 #[test]
+fn any_number_of_threads_gives_one_report() {
+    let rows = "check rows.lane --grid 40 --arg data=u32[640]:iota --arg done=u32[1] --lanes 1..20";
+    let folder = folder();
+    for line in [rows, CHECK_PEAKS] {
+        let [alone, others @ ..] =
+            [1, 2, 30].map(|threads| folder.run(&format!("{line} --threads {threads}")).stdout);
+        assert!(!alone.is_empty() && others.iter().all(|other| *other == alone), "{line}");
+    }
+}
+
+#[test]
 fn a_replay_shows_its_finding_again() {
     let folder = folder();
     let report = folder.json(1, &format!("{CHECK_ROWS} --lanes=1..8 --unusual partial --allow data-race"));

@@ -5,7 +5,7 @@ use lanesim_isa::{Barrier, BarrierAction, Language, Site, Spaces};
 use super::Verdicts;
 use super::undefined::{Registers, Taint};
 use crate::exec::{Event, Mask};
-use crate::program::Pc;
+use crate::program::{Pc, Program};
 use crate::{Breach, Rule};
 
 /// One workgroup's barriers.
@@ -15,7 +15,7 @@ pub struct Barriers {
     exited: Mask,
     /// A thread that has exited, and the last line at which it chose its way.
     first_exit: Option<(usize, Site)>,
-    last_branch: Site,
+    last_branch: Option<Pc>,
     /// Once threads have met at different barriers, each later one is out of step too.
     is_split: bool,
 }
@@ -41,14 +41,22 @@ pub struct Opening {
 }
 
 impl Barriers {
-    pub fn branch(&mut self, site: Site) {
-        self.last_branch = site;
+    /// For the next workgroup.
+    pub fn restart(&mut self) {
+        self.arrivals.clear();
+        *self = Self { arrivals: std::mem::take(&mut self.arrivals), ..Self::default() };
     }
 
-    pub fn exit(&mut self, event: &Event) {
+    #[inline]
+    pub fn branch(&mut self, pc: Pc) {
+        self.last_branch = Some(pc);
+    }
+
+    pub fn exit(&mut self, event: &Event, program: &Program) {
         let threads = event.who.in_workgroup(event.active);
         // Compilers merge all returns into one at the kernel's last line, which says less than the branch.
-        let site = if self.last_branch.line > 0 { self.last_branch } else { event.op.site };
+        let branch = self.last_branch.map(|pc| program.ops[pc].site);
+        let site = branch.filter(|site| site.line > 0).unwrap_or(event.op.site);
         self.first_exit = self.first_exit.or(threads.first().map(|thread| (thread, site)));
         self.exited |= &threads;
     }

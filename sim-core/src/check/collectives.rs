@@ -1,13 +1,13 @@
 //! Holds operations across lanes to their rules, and carries undefined values through them.
 
-use lanesim_isa::semantics::lanes::{LaneMask, lanes_of, teams};
+use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of, shfl_source, shuffle_source, teams};
 use lanesim_isa::{AluOp, Combine, Fold, LaneKind, Language, Reach, Shuffle, Type};
 
 use super::Verdicts;
 use super::rulebook::{self, Demands, Penalty, Sources};
 use super::undefined::{Reader, Registers, Taint, result_of};
 use crate::exec::{Event, Mask, Meeting};
-use crate::program::Reg;
+use crate::program::{Op, Operand, Reg};
 use crate::{Breach, Cause, Missing, Rule};
 
 /// The first of `lanes`, and the first after it whose `value` is another.
@@ -62,6 +62,20 @@ impl Collective<'_, '_, '_> {
 
     fn taint(&self, lane: usize, position: usize) -> Option<Taint> {
         self.registers.get(*(self.meeting.op)(lane).args.get(position)?, self.reader(lane))
+    }
+
+    /// The instruction, if the whole team ran just one.
+    fn common_op(&self) -> Option<&Op> {
+        self.meeting.at_once.then(|| (self.meeting.op)(0))
+    }
+
+    /// The lanes of the team in which that operand may be undefined.
+    fn suspects(&self, position: usize) -> LaneMask {
+        let &Meeting { who, first, team, .. } = self.meeting;
+        let Some(op) = self.common_op() else { return team };
+        let Some(&arg) = op.args.get(position).filter(|&&arg| self.registers.doubt(arg)) else { return 0 };
+        let (first, lanes) = (who.first_thread + first, who.shape.lanes as usize);
+        self.registers.suspects(&[arg], &Mask::of_warp(first, team)).warp(first / lanes, lanes)
     }
 
     fn value_taint(&self, lane: usize, position: usize) -> Option<Taint> {
@@ -136,6 +150,11 @@ impl Collective<'_, '_, '_> {
     /// The penalty, if lanes differ in that operand.
     fn uniformity(&mut self, penalty: Penalty, run: Option<usize>) -> Option<Penalty> {
         let (meeting, position) = (self.meeting, self.selector());
+        let is_scalar =
+            |&arg: &Operand| [arg.low, arg.high].iter().all(|&reg| meeting.file.source(reg).is_scalar());
+        if self.common_op().and_then(|op| op.args.get(position)).is_some_and(is_scalar) {
+            return None;
+        }
         let defined =
             lanes_of(meeting.team).filter(|&lane| self.taint(lane, position).is_none()).map(|lane| 1 << lane);
         let mut runs = teams(defined.sum(), |lane| run.map(|run| lane / run));
@@ -146,15 +165,48 @@ impl Collective<'_, '_, '_> {
         Some(penalty)
     }
 
+    /// The lanes of the team that may not get a defined value. It is quick for the common operations.
+    fn strays(&self) -> LaneMask {
+        let &Meeting { kind, team, first, file, who, .. } = self.meeting;
+        let Some(op) = self.common_op() else { return team };
+        let (givers, size) = (team & !self.suspects(0), who.shape.subgroup_size());
+        let operand = |position: usize| file.source(op.args[position].low);
+        let lacking = |source: &dyn Fn(u32, usize) -> Option<u32>| {
+            let is_stray = |&lane: &usize| {
+                source(lane as u32, first + lane).is_none_or(|source| givers >> source & 1 == 0)
+            };
+            self.suspects(1) | lanes_of(team).filter(is_stray).fold(0, |strays, lane| strays | 1 << lane)
+        };
+        match kind.kind {
+            LaneKind::Shfl(_) if givers == first_lanes(32) && size == 32 => self.suspects(1),
+            LaneKind::Shfl(mode) => {
+                let (operands, controls) = (operand(1), operand(2));
+                lacking(&|lane, thread| {
+                    Some(shfl_source(mode, lane, operands.thread(thread), controls.thread(thread)).0)
+                })
+            }
+            LaneKind::Shuffle(mode) => {
+                let operands = operand(1);
+                lacking(&|lane, thread| shuffle_source(mode, lane, operands.thread(thread), size))
+            }
+            LaneKind::BroadcastFirst if givers == team => 0,
+            _ => team,
+        }
+    }
+
     fn movement(&mut self, penalties: Sources, varies: Option<Penalty>) {
         let (meeting, position) = (self.meeting, self.selector());
-        let (sources, launched) = (meeting.sources(), meeting.launched());
+        let strays = if varies.is_some() { meeting.team } else { self.strays() };
+        if strays == 0 {
+            return;
+        }
+        let (source_of, launched) = (meeting.sources(), meeting.launched());
         // SYCL's shifts have one value, and Intel's instruction is given it twice.
         let only_operand = (self.verdicts.machine.program.language == Language::Sycl)
             .then_some(usize::from(meeting.kind.kind == LaneKind::WindowUp));
-        for lane in lanes_of(meeting.team) {
+        for lane in lanes_of(strays) {
             let source =
-                sources[lane].filter(|&(operand, _)| only_operand.is_none_or(|only| only == operand));
+                source_of(lane).filter(|&(operand, _)| only_operand.is_none_or(|only| only == operand));
             let (missing, penalty) = match (varies, self.taint(lane, position), source) {
                 (Some(Penalty::Fault(_)), ..) => return,
                 (Some(Penalty::Value(rule)), ..) => {
@@ -209,7 +261,7 @@ impl Collective<'_, '_, '_> {
     /// Combines taints in the order in which the operation combines values.
     fn fold(&mut self, fold: Fold, ty: Type, some_number: Option<Rule>) {
         let (meeting, alu) = (self.meeting, fold.combine.alu(ty));
-        if some_number.is_none() && lanes_of(meeting.team).all(|lane| self.taint(lane, 0).is_none()) {
+        if some_number.is_none() && lanes_of(self.suspects(0)).all(|lane| self.taint(lane, 0).is_none()) {
             return;
         }
         let cluster = fold.cluster.unwrap_or(u32::MAX);
@@ -244,8 +296,10 @@ impl Collective<'_, '_, '_> {
     /// A lane whose operand is undefined spoils its own bit of a mask, and all of any other result.
     fn vote(&mut self) {
         let &Meeting { kind, team, op, .. } = self.meeting;
-        let spoilt: LaneMask =
-            lanes_of(team).filter(|&lane| self.value_taint(lane, 0).is_some()).map(|lane| 1 << lane).sum();
+        let spoilt: LaneMask = lanes_of(self.suspects(0))
+            .filter(|&lane| self.value_taint(lane, 0).is_some())
+            .map(|lane| 1 << lane)
+            .sum();
         let Some(taint) = lanes_of(spoilt).find_map(|lane| self.value_taint(lane, 0)) else { return };
         for lane in lanes_of(team) {
             let bits = match kind.kind {

@@ -2,31 +2,31 @@
 //!
 //! It runs the kernel as it was imported, before any pass has given undefined things a meaning.
 
+mod backup;
 mod barriers;
 mod blocks;
 mod collectives;
 mod mapping;
+mod observer;
+mod passes;
 mod races;
 mod rulebook;
+mod screen;
+mod spread;
 mod undefined;
 
-use barriers::Barriers;
-use collectives::Collective;
 use lanesim_configs::Reconvergence;
-use lanesim_isa::{
-    AluOp, BarrierAction, Diagnostic, Fence, Flags, LaneKind, Language, Order, Scope, Site, Transfer,
-};
+use lanesim_isa::{Diagnostic, Language, Site};
 pub use mapping::Mapping;
-use races::{Party, Races};
-use rustc_hash::FxHashMap;
-use undefined::{Reader, Undefined};
+use passes::Passes;
+use races::Accessors;
+use undefined::Reader;
 
-use crate::exec::{Active, Event, Machine, Mask, Meeting, Observer, Touch, Watcher, Who};
+use crate::exec::{Machine, Mask, Who};
 use crate::finding::Findings;
 use crate::memory::{GlobalMemory, Layout};
-use crate::program::{Code, Op, Operand, Pc, Program, Reg};
-use crate::schedule::Hangs;
-use crate::trace::{self, Recording, Tracer};
+use crate::program::{Op, Program};
+use crate::trace::{Recording, Tracer};
 use crate::{Breach, End, Finding, Launch, Occupancy, Rule, Settings};
 
 /// After this share of its budget, any loop of a workgroup may be a wait, even one without atomics.
@@ -75,10 +75,12 @@ pub fn check_traced(
     let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes());
     let capacity =
         u64::from(occupancy.map_or(1, |fit| fit.workgroups_per_core)) * u64::from(target.cores.count);
-    let mut checker = Checker::new(machine)?;
-    let tracer = Tracer::start(recording, launch, machine, lanesim_traces::RunKind::Checked)?;
-    let end = trace::run_untimed(tracer, machine, settings, (capacity, Hangs::Proved), &mut checker);
-    Ok(Checked { end, findings: without_echoes(checker.verdicts.findings.into_vec()) })
+    let passes = Passes { machine, accessors: &Accessors::new(machine.program)?, settings, capacity };
+    let (end, findings) = match Tracer::start(recording, launch, machine, lanesim_traces::RunKind::Checked)? {
+        Some(tracer) => passes.run_traced(tracer),
+        None => passes.run(),
+    };
+    Ok(Checked { end, findings: without_echoes(findings.into_vec()) })
 }
 
 /// Drops the reads of unwritten memory that only came early because they race with the write.
@@ -121,144 +123,5 @@ impl Verdicts<'_> {
         let finding = self.finding(site, threads, rule, breach);
         self.culprits |= threads;
         self.findings.record(finding);
-    }
-}
-
-/// All that is known of one workgroup.
-struct Group {
-    undefined: Undefined,
-    races: races::Local,
-    barriers: Barriers,
-}
-
-struct Checker<'m> {
-    verdicts: Verdicts<'m>,
-    races: Races,
-    /// For each operation, whether it needs a look even when no register is undefined.
-    sources: Vec<bool>,
-    running: Option<Group>,
-    paused: FxHashMap<u64, Group>,
-    /// The batch that makes the next access.
-    batch: Who,
-}
-
-impl<'m> Checker<'m> {
-    fn new(machine: Machine<'m>) -> Result<Self, Diagnostic> {
-        let program = machine.program;
-        let who = Who { shape: program.shape, workgroup: 0, first_thread: 0 };
-        Ok(Self {
-            verdicts: Verdicts { machine, who, findings: Findings::default(), culprits: Mask::EMPTY },
-            races: Races::new(program)?,
-            sources: program.ops.iter().map(|op| undefined::is_a_source(op, program.language)).collect(),
-            running: None,
-            paused: FxHashMap::default(),
-            batch: who,
-        })
-    }
-}
-
-impl Watcher for Checker<'_> {
-    fn entered(&mut self, workgroup: u64) {
-        let last = std::mem::replace(&mut self.verdicts.who.workgroup, workgroup);
-        if last == workgroup && self.running.is_some() {
-            return;
-        }
-        self.paused.extend(self.running.take().map(|group| (last, group)));
-        self.races.enter(workgroup);
-        self.running = self.paused.remove(&workgroup).or_else(|| {
-            let undefined = Undefined::new(&self.verdicts.machine);
-            Some(Group { undefined, races: self.races.local(workgroup), barriers: Barriers::default() })
-        });
-    }
-
-    fn undefined(&self, slot: u32) -> Mask {
-        let (operand, all) = (Operand::narrow(Reg::Slot(slot)), Mask::first_threads(Mask::THREADS));
-        self.running
-            .as_ref()
-            .map_or(Mask::EMPTY, |group| group.undefined.registers.suspects(&[operand], &all))
-    }
-
-    fn take_culprits(&mut self) -> Mask {
-        std::mem::take(&mut self.verdicts.culprits)
-    }
-
-    fn left(&mut self) {
-        self.running = None;
-    }
-
-    fn before(&mut self, event: &Event) {
-        let (Some(group), verdicts) = (&mut self.running, &mut self.verdicts) else { return };
-        let threads = || event.who.in_workgroup(event.active);
-        match &event.op.code {
-            Code::Alu(alu, _) if alu.op == AluOp::Move && alu.flags.contains(Flags::BALLOT) => {
-                collectives::demand_uniform(
-                    event,
-                    rulebook::ballot(verdicts.machine.program.language).inverse,
-                    verdicts,
-                );
-            }
-            Code::Load(_) | Code::Store(_) | Code::Atomic(_) => self.batch = event.who,
-            &Code::Block(direction, access) => blocks::check(event, direction, access, verdicts),
-            &Code::Fence(fence) => self.races.fence(&mut group.races, &threads(), fence),
-            &Code::Barrier(barrier) => {
-                group.barriers.arrive(event, barrier, &group.undefined.registers, verdicts);
-                if barrier.action == BarrierAction::Arrive {
-                    let fence =
-                        Fence { order: Order::Release, scope: Scope::Workgroup, spaces: barrier.spaces };
-                    self.races.fence(&mut group.races, &threads(), fence);
-                }
-            }
-            Code::Control(control) if control.transfer == Transfer::Exit => group.barriers.exit(event),
-            code if code.is_branch() => group.barriers.branch(event.op.site),
-            _ => {}
-        }
-        if self.sources[event.pc] || !group.undefined.registers.are_all_defined() {
-            group.undefined.step(event, verdicts);
-        }
-    }
-
-    fn met(&mut self, meeting: &Meeting) {
-        let Some(group) = &mut self.running else { return };
-        Collective { meeting, registers: &mut group.undefined.registers, verdicts: &mut self.verdicts }
-            .check();
-        if let LaneKind::Barrier(spaces) = meeting.kind.kind {
-            let exited = meeting.members().unwrap_or(0) & meeting.launched() & !meeting.live;
-            let waiters = &Mask::of_warp(meeting.who.first_thread + meeting.first, meeting.team | exited);
-            let site = (meeting.op)(meeting.team.trailing_zeros() as usize).site;
-            let party = Party { scope: Scope::Subgroup, spaces, site, waiters, passers: &Mask::EMPTY };
-            self.races.barrier(&mut group.races, &party);
-        }
-    }
-
-    fn opened(&mut self, id: usize, threads: &Mask) {
-        let Some(Group { undefined, races, barriers }) = &mut self.running else { return };
-        if let Some(opening) = barriers.open(id, threads, &mut undefined.registers, &mut self.verdicts) {
-            let barriers::Opening { site, spaces, waiters, passers } = &opening;
-            self.races.barrier(
-                races,
-                &Party { scope: Scope::Workgroup, spaces: *spaces, site: *site, waiters, passers },
-            );
-        }
-    }
-}
-
-impl Observer for Checker<'_> {
-    fn executed(&mut self, _: Pc, _: &Active) {}
-
-    fn diverged(&mut self, _: Pc, _: u32) {}
-
-    fn touched(&mut self, touch: &Touch) {
-        if let Some(group) = &mut self.running {
-            group.undefined.touch(self.batch, touch, &mut self.verdicts);
-            self.races.touch(&mut group.races, self.batch, touch, &mut self.verdicts);
-        }
-    }
-
-    fn breached(&mut self, finding: Finding) {
-        self.verdicts.findings.record(finding);
-    }
-
-    fn watcher(&mut self) -> Option<&mut dyn Watcher> {
-        Some(self)
     }
 }

@@ -115,13 +115,10 @@ impl<'a> Executor<'a> {
     /// Runs the next operation of batch `index`, if it has one.
     #[inline(always)]
     pub fn step(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) -> Flow {
-        let announced = observer.watcher().and_then(|watcher| self.announce(workgroup, index, watcher));
-        let flow = self.perform(workgroup, index, observer);
-        if let (Some(watcher), Some(announced)) = (observer.watcher(), announced) {
-            self.recount(workgroup, index, announced, watcher);
-            watcher.after(self.file(&workgroup.batches[index].registers));
+        match observer.watcher() {
+            Some(_) => self.watched_step(workgroup, index, observer),
+            None => self.perform(workgroup, index, observer),
         }
-        flow
     }
 
     #[inline(always)]

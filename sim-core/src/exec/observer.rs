@@ -15,6 +15,8 @@ pub struct Touch<'a> {
     pub direction: Direction,
     pub access: Access,
     pub memory: Memory,
+    /// The batch's first, within its workgroup.
+    pub first_thread: usize,
     pub active: &'a Active,
     /// For each active thread, the byte of `memory` at which its access starts.
     pub offsets: Source<'a>,
@@ -32,6 +34,18 @@ pub trait Observer {
     #[inline(always)]
     fn watcher(&mut self) -> Option<&mut dyn Watcher> {
         None
+    }
+
+    /// Whether its watcher needs an event for the operation at `pc`. Most of the time the checker does not.
+    #[inline(always)]
+    fn wants(&self, _: Pc) -> bool {
+        true
+    }
+
+    /// Whether its watcher has no use for the rest of the launch. The next branch then spends the budget.
+    #[inline(always)]
+    fn gives_up(&self) -> bool {
+        false
     }
 }
 

@@ -89,6 +89,7 @@ impl Transfer<'_> {
                 direction,
                 access,
                 memory: *memory,
+                first_thread: who.first_thread,
                 active: writers.active,
                 offsets,
             });

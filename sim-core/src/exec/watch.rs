@@ -1,14 +1,16 @@
 //! Tells a [`Watcher`] of every operation, with its operands, and of every meeting of threads.
 
-use std::collections::BTreeMap;
-
 use lanesim_isa::semantics::Args;
-use lanesim_isa::semantics::lanes::{self, LaneMask, first_lanes, lanes_of, teams};
+use lanesim_isa::semantics::lanes::{
+    self, LaneMask, first_lanes, lanes_of, shfl_source, shuffle_source, teams,
+};
 use lanesim_isa::{LaneKind, LaneOp, Mode, Type};
+
+use smallvec::SmallVec;
 
 use super::meeting::members;
 use super::paths::Context;
-use super::{Active, Batch, Batching, Executor, File, Mask, Who, Workgroup};
+use super::{Active, Batch, Batching, Executor, File, Flow, Mask, Observer, Who, Workgroup};
 use crate::program::{Code, Op, Pc};
 
 /// An observer that follows values and not only counts. Threads are numbered within their batch.
@@ -66,6 +68,8 @@ pub struct Meeting<'a> {
     pub beside: LaneMask,
     /// The lanes that have not exited.
     pub live: LaneMask,
+    /// They were all at one instruction.
+    pub at_once: bool,
     /// The instruction at which each lane of the team was.
     pub op: &'a dyn Fn(usize) -> &'a Op,
 }
@@ -99,9 +103,25 @@ impl Meeting<'_> {
         (self.op)(lane).args.get(position).map_or(0, |&arg| self.file.get(arg, self.first + lane))
     }
 
-    /// For an operation that only moves values: the operand and the lane that each lane asked for, if
-    /// a full subgroup has such a lane. It runs the operation's definition on the lanes' own numbers.
-    pub fn sources(&self) -> Vec<Option<(usize, usize)>> {
+    /// For an operation that only moves values: the operand and the lane that a lane asked for, if a
+    /// full subgroup has such a lane.
+    pub fn sources(&self) -> impl Fn(usize) -> Option<(usize, usize)> {
+        let (kind, size) = (self.kind.kind, self.who.shape.subgroup_size());
+        let is_common = matches!(kind, LaneKind::Shuffle(_) | LaneKind::Shfl(_));
+        let by_definition = if is_common { Vec::new() } else { self.sources_by_definition() };
+        move |lane| {
+            let operand = |position| self.operand(lane, position) as u32;
+            let source = match kind {
+                LaneKind::Shuffle(mode) => shuffle_source(mode, lane as u32, operand(1), size)?,
+                LaneKind::Shfl(mode) => shfl_source(mode, lane as u32, operand(1), operand(2)).0,
+                _ => return by_definition[lane],
+            };
+            Some((0, source as usize))
+        }
+    }
+
+    /// Runs the operation's definition on the lanes' own numbers.
+    fn sources_by_definition(&self) -> Vec<Option<(usize, usize)>> {
         let size = self.who.shape.subgroup_size() as usize;
         let is_window = matches!(self.kind.kind, LaneKind::WindowDown | LaneKind::WindowUp);
         let values = 1 + usize::from(is_window);
@@ -119,15 +139,45 @@ impl Meeting<'_> {
 }
 
 /// What [`Executor::announce`] leaves for after the step.
-pub(super) struct Announced {
+struct Announced {
     pc: Pc,
     /// The threads that run an operation across lanes at once.
     collective: Option<Active>,
 }
 
 impl<'a> Executor<'a> {
+    /// A step, with all that the observer's watcher wants to be told of it.
+    #[inline(always)]
+    pub(super) fn watched_step(
+        &mut self,
+        workgroup: &mut Workgroup,
+        index: usize,
+        observer: &mut impl Observer,
+    ) -> Flow {
+        let Some(pc) = workgroup.batches[index].paths.pc else { return Flow::Halt };
+        if observer.gives_up() && matches!(self.machine.program.ops[pc].code, Code::Control(_)) {
+            return Flow::BudgetSpent;
+        }
+        let is_wanted = observer.wants(pc);
+        let watcher = observer.watcher().filter(|_| is_wanted);
+        let announced = watcher.and_then(|watcher| self.announce(workgroup, index, watcher));
+        let flow = self.perform(workgroup, index, observer);
+        if let Some(watcher) = observer.watcher() {
+            if let Some(Announced { pc, collective: Some(active) }) = &announced {
+                self.recount(workgroup, index, &self.machine.program.ops[*pc], active, watcher);
+            }
+            if self.releases.as_ref().is_some_and(|releases| !releases.is_empty()) {
+                self.release(workgroup, index, watcher);
+            }
+            if announced.is_some() {
+                watcher.after(self.file(&workgroup.batches[index].registers));
+            }
+        }
+        flow
+    }
+
     /// Tells of the operation that batch `index` is about to run, unless it will be split first.
-    pub(super) fn announce(
+    fn announce(
         &mut self,
         workgroup: &Workgroup,
         index: usize,
@@ -170,39 +220,42 @@ impl<'a> Executor<'a> {
         Some(Announced { pc, collective })
     }
 
-    /// Tells of the meetings that the step has brought about.
-    pub(super) fn recount(
-        &mut self,
+    /// Tells of the meetings that `active` have held by running `op` at once.
+    fn recount(
+        &self,
         workgroup: &Workgroup,
         index: usize,
-        Announced { pc, collective }: Announced,
+        op: &Op,
+        active: &Active,
         watcher: &mut dyn Watcher,
     ) {
-        let op = &self.machine.program.ops[pc];
-        if let (Code::Lanes(kind), Some(active)) = (&op.code, collective) {
-            let (lanes, file) =
-                (self.machine.program.shape.lanes as usize, self.file(&workgroup.batches[index].registers));
-            for (warp, beside) in active.each_warp(lanes) {
-                let named = |lane| kind.members.then(|| members(&file, op, warp * lanes + lane));
-                for team in teams(beside, named) {
-                    watcher.met(&Meeting {
-                        team,
-                        beside,
-                        ..self.meeting(workgroup, index, warp, *kind, &|_| op)
-                    });
-                }
+        let Code::Lanes(kind) = op.code else { return };
+        let (lanes, file) =
+            (self.machine.program.shape.lanes as usize, self.file(&workgroup.batches[index].registers));
+        let one_team = !kind.members || op.args.last().is_some_and(|mask| file.source(mask.low).is_scalar());
+        for (warp, beside) in active.each_warp(lanes) {
+            let mut meet = |team| {
+                watcher.met(&Meeting { team, beside, ..self.meeting(workgroup, index, warp, kind, &|_| op) })
+            };
+            match one_team {
+                true => meet(beside),
+                false => teams(beside, |lane| members(&file, op, warp * lanes + lane)).for_each(meet),
             }
         }
-        let Some(releases) = self.releases.as_mut().filter(|releases| !releases.is_empty()) else { return };
-        let releases = std::mem::take(releases);
-        let mut opened = BTreeMap::<usize, Mask>::new();
-        for release in releases {
+    }
+
+    /// Tells of those who waited, and whom the step has let go.
+    fn release(&mut self, workgroup: &Workgroup, index: usize, watcher: &mut dyn Watcher) {
+        let mut releases = self.releases.take().unwrap_or_default();
+        let mut opened = SmallVec::<[(usize, Mask); 1]>::new();
+        for release in releases.drain(..) {
             match release {
                 Release::Members { kind, team, ops } => {
                     let op = |lane: usize| ops[lane];
                     watcher.met(&Meeting {
                         team,
                         beside: team,
+                        at_once: false,
                         ..self.meeting(workgroup, index, 0, kind, &op)
                     });
                 }
@@ -211,12 +264,16 @@ impl<'a> Executor<'a> {
                         (workgroup.batches[batch].first_thread, workgroup.batches.get(batch + 1));
                     let end =
                         next.map_or(self.machine.program.shape.threads() as usize, |next| next.first_thread);
-                    *opened.entry(id).or_default() |=
-                        &Mask::first_threads(end).without(&Mask::first_threads(first));
+                    let threads = Mask::first_threads(end).without(&Mask::first_threads(first));
+                    match opened.binary_search_by_key(&id, |&(id, _)| id) {
+                        Ok(known) => opened[known].1 |= &threads,
+                        Err(place) => opened.insert(place, (id, threads)),
+                    }
                 }
             }
         }
-        opened.iter().for_each(|(&id, threads)| watcher.opened(id, threads));
+        opened.iter().for_each(|(id, threads)| watcher.opened(*id, threads));
+        self.releases = Some(releases);
     }
 
     /// A meeting in that warp, with no lanes yet.
@@ -231,6 +288,6 @@ impl<'a> Executor<'a> {
         let (batch, lanes) = (&workgroup.batches[index], self.machine.program.shape.lanes as usize);
         let (who, file, live) =
             (self.who(workgroup, index), self.file(&batch.registers), batch.paths.live.warp(warp, lanes));
-        Meeting { who, file, kind, first: warp * lanes, team: 0, beside: 0, live, op }
+        Meeting { who, file, kind, first: warp * lanes, team: 0, beside: 0, live, at_once: true, op }
     }
 }

@@ -8,5 +8,5 @@ mod watchdog;
 
 pub use hang::Hangs;
 pub use parallel::{has_independent_workgroups, run_in_parallel};
-pub use progress::run_on_one_thread;
+pub use progress::{run_on_one_thread, run_share};
 pub use watchdog::Watchdog;

@@ -18,6 +18,17 @@ pub fn run_on_one_thread(
     observer: &mut impl Observer,
 ) -> End {
     let ids = 0..executor.machine.program.shape.workgroups();
+    run_share(executor, settings, ids, (capacity, hangs), observer)
+}
+
+/// The same for only some of the launch's workgroups.
+pub fn run_share(
+    executor: &mut Executor,
+    settings: &Settings,
+    ids: Range<u64>,
+    (capacity, hangs): (u64, Hangs),
+    observer: &mut impl Observer,
+) -> End {
     let limit = |default: u64| settings.resident.map_or(default, u64::from);
     let (mut queue, limit) = match settings.progress {
         Progress::Fair => (Queue::Rising(ids), u64::MAX),

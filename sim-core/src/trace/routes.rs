@@ -1,6 +1,6 @@
 //! Which lane reads which, from the definitions in `isa`.
 
-use lanesim_isa::semantics::lanes::{LaneMask, lanes_of, shfl_source, shuffle_source};
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use lanesim_isa::semantics::native::{Pick, route};
 use lanesim_isa::{Action, LaneKind, Native};
 use lanesim_traces::{Source, has_lane};
@@ -52,19 +52,9 @@ pub fn of_meeting(meeting: &Meeting, lanes: usize, sources: &mut Vec<Source>) {
         return;
     }
     sources.resize(lanes, Source::Kept);
-    let operand = |lane, position| meeting.operand(lane, position) as u32;
-    let is_common = matches!(kind, LaneKind::Shuffle(_) | LaneKind::Shfl(_));
-    let by_definition = if is_common { Vec::new() } else { meeting.sources() };
+    let source_of = meeting.sources();
     for lane in lanes_of(meeting.team) {
-        let found = match kind {
-            LaneKind::Shuffle(mode) => shuffle_source(mode, lane as u32, operand(lane, 1), lanes as u32)
-                .map(|source| (0, source as usize)),
-            LaneKind::Shfl(mode) => {
-                Some((0, shfl_source(mode, lane as u32, operand(lane, 1), operand(lane, 2)).0 as usize))
-            }
-            _ => by_definition[lane],
-        };
-        sources[lane] = match found.filter(|&(_, source)| has_lane(meeting.team, source)) {
+        sources[lane] = match source_of(lane).filter(|&(_, source)| has_lane(meeting.team, source)) {
             Some((operand, source)) => Source::Lane { lane: source as u8, operand: operand as u8 },
             None => Source::Undefined,
         };

@@ -1,9 +1,11 @@
-//! The checker on random programs: silent on sound ones, and exact about races.
+//! The checker on random programs: silent on sound ones, and the same on any number of threads.
 
-use lanesim_oracle::{Rng, random, seeds};
-use lanesim_sim_core::{Breach, Cause, End, Finding, Kind};
+use std::collections::BTreeSet;
 
-use crate::harness::{Job, target};
+use lanesim_oracle::{random, seeds};
+use lanesim_sim_core::{Breach, Cause, Checked, End, Finding, Kind};
+
+use crate::harness::Job;
 
 #[test]
 fn sound_programs_have_no_races_and_give_the_same_buffers() {
@@ -22,88 +24,52 @@ fn sound_programs_have_no_races_and_give_the_same_buffers() {
     }
 }
 
-const LANES: u32 = 3;
-const THREADS: u32 = 9;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Step {
-    /// By that thread of the launch, to `size` bytes.
-    Access {
-        thread: u32,
-        start: u32,
-        size: u32,
-        writes: bool,
-    },
-    Barrier,
-    SubgroupBarrier(u32),
-}
-
-impl Step {
-    fn random(rng: &mut Rng, threads: u32, subgroup_barriers: u32) -> Step {
-        let size = rng.pick(&[1, 2, 4, 8]);
-        let access = Step::Access {
-            thread: rng.below(threads),
-            start: rng.below(8 / size) * size,
-            size,
-            writes: rng.percent(15),
-        };
-        let subgroup = Step::SubgroupBarrier(rng.below(THREADS / LANES));
-        rng.weighted(&[(6, access), (2, Step::Barrier), (subgroup_barriers, subgroup)])
-    }
-
-    fn source(self) -> String {
-        match self {
-            Step::Access { thread, start, size, writes: true } => {
-                format!("if global_id.x == {thread} {{ var v: u8[{size}] = 1; store(data, {start}, v) }}\n")
-            }
-            Step::Access { thread, start, size, .. } => {
-                format!("if global_id.x == {thread} {{ let v: u8[{size}] = load(data, {start}) }}\n")
-            }
-            Step::Barrier => "barrier()\n".into(),
-            Step::SubgroupBarrier(subgroup) => {
-                format!("if subgroup_id == {subgroup} {{ subgroup_barrier() }}\n")
-            }
-        }
-    }
-}
-
-/// By the definition, for the first and last of `steps`.
-fn ends_race(steps: &[Step]) -> bool {
-    let &[
-        Step::Access { thread, start, size, writes },
-        ref between @ ..,
-        Step::Access { thread: other, start: from, size: length, writes: other_writes },
-    ] = steps
-    else {
-        return false;
-    };
-    let orders = |step: &Step| match *step {
-        Step::Barrier => thread / THREADS == other / THREADS,
-        Step::SubgroupBarrier(subgroup) => {
-            thread / LANES == other / LANES && thread % THREADS / LANES == subgroup
-        }
-        Step::Access { .. } => false,
-    };
-    let overlap = start < from + length && from < start + size;
-    overlap && (writes || other_writes) && thread != other && !between.iter().any(orders)
+/// The findings, end and buffers on one thread, which must be those on any number.
+fn on_any_threads(body: &str) -> (Checked, Vec<Vec<u8>>) {
+    let source = format!(
+        "kernel k(data: global u32[], sums: global u32[]) {{
+            shared tile: u32[40]
+            let i = global_id.x
+            {body}
+        }}"
+    );
+    let job = Job::new(&source).size(300, 40).words(Vec::from_iter(0..300 * 40)).zeros(300);
+    let [alone, others @ ..] =
+        [1, 2, 3, 16].map(|threads| job.clone().with(|own| own.threads = threads).check());
+    assert!(others.iter().all(|other| *other == alone), "{body}");
+    alone
 }
 
 #[test]
-fn a_race_is_found_exactly_where_some_pair_of_accesses_has_one() {
-    let mut outcomes = [0; 2];
-    for seed in seeds(0..600) {
-        let rng = &mut Rng(seed);
-        let (threads, subgroup_barriers) = (rng.pick(&[LANES, THREADS, THREADS + 1]), rng.pick(&[0, 6]));
-        let steps = Vec::from_iter((0..16).map(|_| Step::random(rng, threads, subgroup_barriers)));
-        let source = format!(
-            "kernel k(data: global u8[]) {{\n{}}}",
-            String::from_iter(steps.iter().map(|step| step.source()))
-        );
-        let (checked, _) =
-            Job::new(&source).on(target("generic", LANES, &[])).size(2, THREADS).zeros(2).check();
-        let races = (2..=steps.len()).any(|length| steps.windows(length).any(ends_race));
-        assert_eq!(!checked.findings.is_empty(), races, "seed {seed}:\n{source}");
-        outcomes[usize::from(races)] += 1;
+fn starting_again_leaves_no_mark_on_the_buffers() {
+    // Only the last workgroups read what they write, so nearly all have run by the first alarm.
+    let (checked, buffers) = on_any_threads(
+        "atomic_add(sums[i % 7], 1)
+        data[i] = if group_id.x > 290 { data[i] + 5 } else { 3 }",
+    );
+    let bytes =
+        |count, word: &dyn Fn(u32) -> u32| Vec::from_iter((0..count).flat_map(|i| word(i).to_le_bytes()));
+    assert_eq!(checked.findings, []);
+    assert!(buffers[0] == bytes(12000, &|i| if i / 40 > 290 { i + 5 } else { 3 }));
+    assert!(buffers[1] == bytes(300, &|i| if i < 7 { (12000 - i).div_ceil(7) } else { 0 }));
+}
+
+#[test]
+fn any_number_of_threads_finds_the_same() {
+    use Kind::*;
+    let cases: [(&str, &[Kind]); 9] = [
+        ("data[i] += data[(i + 40) % 12000]", &[DataRace]),
+        ("if i == 11999 { data[0] = 1 } else { data[i] += 1 }", &[DataRace]),
+        ("if i == 7000 { sums[0] = 1 } else { atomic_add(sums[0], 1) }", &[DataRace]),
+        ("if local_id.x == 0 { sums[group_id.x / 2] = i }", &[DataRace]),
+        ("if group_id.x % 50 == 49 { tile[local_id.x / 2] = i }; data[i] += 1", &[DataRace]),
+        ("if group_id.x > 100 { data[i] = tile[local_id.x] }", &[UninitializedRead]),
+        ("data[i + 900] = shuffle_down(i, group_id.x / 200)", &[OutOfBounds, UndefinedValue]),
+        ("sums[group_id.x * 40 + local_id.x] = 1; assert(group_id.x % 100 != 99)", &[OutOfBounds]),
+        ("if i == 11999 { sums[0] = 1 }; while i == 0 && sums[0] == 0 { data[0] = 1 }", &[DataRace]),
+    ];
+    for (body, kinds) in cases {
+        let found = on_any_threads(body).0.findings.into_iter().map(|finding| finding.breach.kind());
+        assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(kinds.iter().copied()), "{body}");
     }
-    assert!(outcomes[0] * 5 > outcomes[1] && outcomes[1] * 5 > outcomes[0], "{outcomes:?}");
 }

@@ -8,6 +8,7 @@ mod harness;
 mod intel;
 mod native;
 mod progress;
+mod races;
 mod random;
 mod timing;
 mod trace;

@@ -3,17 +3,20 @@
 //! Each word keeps a [`Stamp`] of the accesses that no later one stands in for. A new access races
 //! with each of those that it conflicts with and that the [`Ordering`] does not put before it.
 
+mod accessors;
 mod clock;
 mod history;
 mod order;
 mod visit;
 
+use accessors::Accessor;
+pub use accessors::{Accessors, Manner};
 use clock::Tick;
 use history::{History, Stamp};
 use lanesim_isa::semantics::Shape;
-use lanesim_isa::{Access, Diagnostic, Fence, LaneKind, Language, Order, Scope, Site, Space, Sync};
-pub use order::Party;
-use order::{Agent, GLOBAL, Ordering, Released, SHARED};
+use lanesim_isa::{Fence, LaneKind, Language, Order, Scope, Space, Sync};
+use order::{Agent, Ordering, Released};
+pub use order::{GLOBAL, Party, SHARED, indices};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use visit::{Clash, Visit};
@@ -30,42 +33,6 @@ const PEERS: usize = 2;
 /// The same where threads also pair off through atomics, or through barriers that some of them skip.
 const PEERS_WITH_PAIRING: usize = 8;
 
-/// A line, and what its access is to the memory model.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Accessor {
-    site: Site,
-    direction: Direction,
-    manner: Manner,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Manner {
-    writes: bool,
-    /// The threads towards which it is atomic. For a plain access, only its own.
-    scope: Scope,
-    /// PTX counts it as a relaxed atomic, but in shared memory it is the mark of code that counts on a
-    /// warp being in step.
-    volatile: bool,
-}
-
-impl Manner {
-    fn of(access: Access, direction: Direction, language: Language) -> Self {
-        let volatile = access.sync == Sync::Volatile && language == Language::Ptx;
-        let scope = match access.sync {
-            // OpenCL 1.2's atomics work across the device, but are translated with this scope.
-            Sync::Atomic(Order::Relaxed, Scope::Workgroup)
-                if language == Language::OpenCl && direction == Direction::Atomic =>
-            {
-                Scope::Device
-            }
-            Sync::Atomic(_, scope) => scope,
-            _ if volatile => Scope::Device,
-            Sync::Plain | Sync::Volatile => Scope::Thread,
-        };
-        Self { writes: direction != Direction::Load, scope, volatile }
-    }
-}
-
 /// What a workgroup has to itself.
 pub struct Local {
     ordering: Ordering,
@@ -81,12 +48,10 @@ struct Shadow {
     released: FxHashMap<usize, Released>,
 }
 
-pub struct Races {
+pub struct Races<'a> {
     language: Language,
     shape: Shape,
-    accessors: Vec<Accessor>,
-    /// For each operation that accesses memory.
-    accessor_at: Vec<u16>,
+    accessors: &'a Accessors,
     peers: usize,
     buffers: Vec<Shadow>,
     now: Tick,
@@ -94,26 +59,8 @@ pub struct Races {
     turns: Vec<(Tick, u64)>,
 }
 
-impl Races {
-    pub fn new(program: &Program) -> Result<Self, Diagnostic> {
-        let (mut accessors, mut known) = (Vec::new(), FxHashMap::default());
-        let accessor_at = program.ops.iter().map(|op| {
-            let Some((direction, access)) = op.code.access() else { return 0 };
-            let accessor = Accessor {
-                site: op.site,
-                direction,
-                manner: Manner::of(access, direction, program.language),
-            };
-            *known.entry(accessor).or_insert_with(|| {
-                accessors.push(accessor);
-                (accessors.len() - 1) as u16
-            })
-        });
-        let accessor_at = accessor_at.collect();
-        if accessors.len() > Stamp::ACCESSORS {
-            let message = format!("check follows up to {} lines that access memory", Stamp::ACCESSORS);
-            return Err(Diagnostic::unsupported(message));
-        }
+impl<'a> Races<'a> {
+    pub fn new(program: &Program, accessors: &'a Accessors) -> Self {
         let pairs = program.ops.iter().any(|op| match op.code {
             Code::Fence(_) => true,
             Code::Barrier(barrier) => barrier.named,
@@ -122,16 +69,15 @@ impl Races {
                 |(_, access)| matches!(access.sync, Sync::Atomic(order, _) if order != Order::Relaxed),
             ),
         });
-        Ok(Self {
+        Self {
             language: program.language,
             shape: program.shape,
             accessors,
-            accessor_at,
             peers: if pairs { PEERS_WITH_PAIRING } else { PEERS },
             buffers: Vec::new(),
             now: 0,
             turns: Vec::new(),
-        })
+        }
     }
 
     /// Starts a turn of `workgroup`.
@@ -158,7 +104,15 @@ impl Races {
         local.ordering.barrier(party, self.tick());
     }
 
-    pub fn touch(&mut self, local: &mut Local, who: Who, touch: &Touch, verdicts: &mut Verdicts) {
+    /// Of an access that has been `screened`, only the order that it makes counts.
+    pub fn touch(
+        &mut self,
+        local: &mut Local,
+        who: Who,
+        touch: &Touch,
+        screened: bool,
+        verdicts: &mut Verdicts,
+    ) {
         let (space, shadow) = match touch.memory {
             Memory::Private => return,
             _ if touch.access.space == Space::Constant => return,
@@ -168,8 +122,11 @@ impl Races {
                 (GLOBAL, &mut self.buffers[index])
             }
         };
-        let accessor = self.accessor_at[touch.pc];
-        let manner = self.accessors[usize::from(accessor)].manner;
+        let (accessor, manner) = (self.accessors.index_at[touch.pc], self.accessors.at(touch.pc).manner);
+        let may_withdraw = touch.direction == Direction::Store && !shadow.released.is_empty();
+        if screened && manner.scope == Scope::Thread && !may_withdraw {
+            return;
+        }
         let mut clashes = SmallVec::new();
         for thread in touch.active.each_thread() {
             let (start, thread) = (touch.offsets.thread(thread), who.first_thread + thread);
@@ -182,7 +139,7 @@ impl Races {
                 local.ordering.read(thread, order, manner.scope, released);
             }
             let visit = Visit {
-                accessors: &self.accessors,
+                accessors: &self.accessors.list,
                 turns: &self.turns,
                 ordering: &local.ordering,
                 shape: &self.shape,
@@ -195,12 +152,14 @@ impl Races {
             for word in first_word..end.div_ceil(4) {
                 let bytes = 15u8 << (start as usize).saturating_sub(4 * word)
                     & 15 >> (4 * word + 4).saturating_sub(end);
-                visit.stamp(
-                    &mut shadow.history,
-                    word,
-                    Stamp::new(self.now, accessor, thread, bytes),
-                    &mut clashes,
-                );
+                if !screened {
+                    visit.stamp(
+                        &mut shadow.history,
+                        word,
+                        Stamp::new(self.now, accessor, thread, bytes),
+                        &mut clashes,
+                    );
+                }
                 // Only a read-modify-write hands on what came with the value that it replaces.
                 if touch.direction == Direction::Store && !shadow.released.is_empty() {
                     shadow.released.remove(&word);
@@ -223,8 +182,7 @@ impl Races {
     #[cold]
     fn report(&self, local: &Local, who: Who, touch: &Touch, clash: &Clash, verdicts: &mut Verdicts) {
         let &Clash { earlier: stamp, agent, distance, byte, .. } = clash;
-        let (earlier, later) =
-            (self.accessors[stamp.accessor()], self.accessors[usize::from(self.accessor_at[touch.pc])]);
+        let (earlier, later) = (self.accessors.list[stamp.accessor()], self.accessors.at(touch.pc));
         let [workgroup_barrier, subgroup_barrier] =
             local.ordering.last_barriers.map(|(tick, site)| (stamp.tick() < tick).then_some(site));
         let volatile = earlier.manner.volatile || later.manner.volatile;

@@ -1,9 +1,10 @@
 //! Happens-before: what each thread of a workgroup knows of the accesses of others.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use lanesim_isa::semantics::{Shape, Thread};
-use lanesim_isa::{Builtin, Fence, Order, Scope, Site, Spaces};
+use lanesim_isa::semantics::Shape;
+use lanesim_isa::{Fence, Order, Scope, Site, Spaces};
 use rustc_hash::FxHashMap;
 
 use super::clock::{Clock, Tick};
@@ -58,11 +59,11 @@ fn join(own: &mut [Clock], others: &[Clock]) {
 }
 
 /// The indices of the scopes up to `scope`.
-fn within(scope: Scope) -> std::ops::Range<usize> {
+fn within(scope: Scope) -> Range<usize> {
     0..SCOPES.partition_point(|&other| other <= scope)
 }
 
-fn indices(spaces: Spaces) -> impl Iterator<Item = usize> {
+pub fn indices(spaces: Spaces) -> impl Iterator<Item = usize> {
     (0..SPACES.len()).filter(move |&space| spaces.contains(SPACES[space]))
 }
 
@@ -84,6 +85,16 @@ pub struct Party<'a> {
     pub waiters: &'a Mask,
     /// The threads that only said that they had come, which counts as a release fence.
     pub passers: &'a Mask,
+}
+
+impl Party<'_> {
+    /// Its waiters, if they are all the threads of their scope.
+    pub fn whole(&self, shape: &Shape) -> Option<Range<usize>> {
+        let (first, all) = (self.waiters.first()?, shape.threads() as usize);
+        let size = if self.scope == Scope::Subgroup { shape.lanes as usize } else { all };
+        let threads = first..all.min(first + size);
+        (first % size == 0 && self.waiters.count() as usize == threads.len()).then_some(threads)
+    }
 }
 
 /// One workgroup's part of the order.
@@ -152,14 +163,10 @@ impl Ordering {
     }
 
     pub fn barrier(&mut self, party: &Party, now: Tick) {
-        let Some(first) = party.waiters.first() else { return };
-        let size = match party.scope {
-            Scope::Subgroup => {
-                self.shape.builtin(Builtin::LaneCount, Thread { workgroup: 0, index: first as u32 })
-            }
-            _ => self.shape.threads(),
-        };
-        let group = (party.waiters.count() == size).then(|| self.key(first, party.scope));
+        if party.waiters.is_empty() {
+            return;
+        }
+        let group = party.whole(&self.shape).map(|threads| self.key(threads.start, party.scope));
         let mut common = self.pool(party, group);
         let reach = within(party.scope).end - 1;
         for (space, seen) in common.seen.iter_mut().enumerate() {

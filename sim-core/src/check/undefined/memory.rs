@@ -2,7 +2,7 @@
 
 use lanesim_isa::{AtomicOp, Language};
 
-use super::shadow::Words;
+use super::words::Words;
 use super::{Taint, Undefined, report};
 use crate::check::Verdicts;
 use crate::exec::{Touch, Who};
@@ -22,6 +22,11 @@ fn places(who: Who, touch: &Touch, element: usize) -> impl Iterator<Item = (usiz
 impl Undefined {
     pub fn touch(&mut self, who: Who, touch: &Touch, verdicts: &mut Verdicts) {
         let (op, layout) = (&verdicts.machine.program.ops[touch.pc], verdicts.machine.layout);
+        let level = verdicts.machine.level;
+        let writes_defined = !op.args[1..].iter().any(|&value| self.registers.doubt(value));
+        if writes_defined && self.words(touch.memory).is_none_or(|words| words.pass(level, touch)) {
+            return;
+        }
         let mut used = Vec::new();
         self.read(who, touch, op, verdicts, &mut used);
         self.write(who, touch, op, verdicts, &mut used);

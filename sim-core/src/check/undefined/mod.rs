@@ -4,16 +4,18 @@ mod alu;
 mod memory;
 mod native;
 mod shadow;
+mod words;
 
 use lanesim_isa::semantics::Args;
 use lanesim_isa::{Alu, AluOp, Flags, Language, Mode, Space, Transfer};
-use shadow::Words;
+
 pub use shadow::{Reader, Registers, Taint};
+use words::Words;
 
 use super::{Verdicts, rulebook};
 use crate::exec::{Event, Machine, Mask};
 use crate::memory::Memory;
-use crate::program::{Code, Op, Operand, Reg};
+use crate::program::{Code, Op, Operand, Program, Reg};
 use crate::{Breach, Cause, Rule, Use};
 
 /// What is undefined in one workgroup. Global memory never is: a store there is a finding.
@@ -26,12 +28,16 @@ pub struct Undefined {
 }
 
 /// Whether `op` can make or use an undefined value even though no register holds one.
-pub fn is_a_source(op: &Op, language: Language) -> bool {
+pub fn is_a_source(op: &Op, program: &Program) -> bool {
+    let may_overshift = |alu: Alu| match op.args[1].low {
+        Reg::Constant(index) => program.constants[index as usize] >= alu.ty.bits().count(),
+        Reg::Slot(_) => true,
+    };
     let names_undefined = op.args.iter().any(|arg| arg.low == Reg::UNDEFINED);
     names_undefined
         || reads_inactive(op)
         || op.guard.is_some_and(|(condition, _)| condition == Reg::UNDEFINED)
-        || matches!(op.code, Code::Alu(alu, _) if limits_shift(alu, language))
+        || matches!(op.code, Code::Alu(alu, _) if limits_shift(alu, program.language) && may_overshift(alu))
 }
 
 fn reads_inactive(op: &Op) -> bool {
@@ -52,6 +58,13 @@ impl Undefined {
             private: Words::new(machine, Space::Private),
             pending: Vec::new(),
         }
+    }
+
+    /// For a workgroup that starts.
+    pub fn restart(&mut self, machine: &Machine) {
+        self.registers.define_all();
+        self.shared.restart(machine);
+        self.private.restart(machine);
     }
 
     /// Looks at the operands of `event`, and sets its results unless memory or other lanes give them.
@@ -148,9 +161,12 @@ impl Undefined {
         }
         if limits_shift(alu, language) {
             let (amounts, bits) = (file.source(op.args[1].low), alu.ty.bits().count());
-            for thread in
-                event.active.each_thread().take_while(|_| !amounts.is_scalar() || amounts.thread(0) >= bits)
-            {
+            let may_be_large =
+                |index| amounts.chunk(index).0.iter().fold(0, |all, amount| all | amount) >= bits;
+            if !event.active.chunks.clone().any(may_be_large) {
+                return;
+            }
+            for thread in event.active.each_thread() {
                 let (amount, thread) = (amounts.thread(thread), who.first_thread + thread);
                 if amount >= bits {
                     let taint =

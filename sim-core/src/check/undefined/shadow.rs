@@ -1,11 +1,9 @@
-//! Which bits of a workgroup's registers and memories are undefined, and why.
+//! Which bits of a workgroup's registers are undefined, and why.
 
-use lanesim_isa::{Site, Space};
-use rustc_hash::FxHashMap;
+use lanesim_isa::Site;
 
-use crate::exec::{Machine, Mask};
-
-use crate::program::{Operand, Program, Reg};
+use crate::exec::Mask;
+use crate::program::{Op, Operand, Program, Reg};
 use crate::{Cause, Origin, Rule};
 
 /// The undefined bits of one thread's value, and where they arose.
@@ -94,6 +92,32 @@ impl Registers {
         self.used == 0
     }
 
+    /// Whether any slot that `op` reads or writes is undefined in any thread.
+    #[inline]
+    pub fn concern(&self, op: &Op) -> bool {
+        let halves = op.args.iter().chain(&op.results).flat_map(|operand| [operand.low, operand.high]);
+        let mut regs = halves.chain(op.guard.map(|(condition, _)| condition));
+        self.used > 0
+            && regs.any(|reg| matches!(reg, Reg::Slot(slot) if self.columns[slot as usize].is_some()))
+    }
+
+    /// Whether `operand` may be undefined in any thread.
+    #[inline]
+    pub fn doubt(&self, operand: Operand) -> bool {
+        [operand.low, operand.high].into_iter().any(|reg| match reg {
+            Reg::Slot(slot) => self.columns[slot as usize].is_some() || self.idle_in(slot).is_some(),
+            constant => constant == Reg::UNDEFINED,
+        })
+    }
+
+    pub fn define_all(&mut self) {
+        for mut column in self.columns.iter_mut().filter_map(Option::take).take(self.used) {
+            column.threads = Mask::EMPTY;
+            self.spare.push(column);
+        }
+        self.used = 0;
+    }
+
     fn idle_in(&self, slot: u32) -> Option<&Mask> {
         self.idle.as_ref().filter(|_| self.active_only[slot as usize])
     }
@@ -153,73 +177,6 @@ impl Registers {
             });
             column.threads.insert(thread);
             column.cells[thread] = part;
-        }
-    }
-}
-
-/// Shared or private memory, word by word.
-pub struct Words {
-    space: Space,
-    /// The copies of each word: one for each thread, or one for all.
-    copies: usize,
-    /// The bits that are defined. Starting as zeros, they cost nothing until they are touched.
-    defined: Vec<u32>,
-    /// For the words in which an undefined value was stored, and not just nothing.
-    stored: FxHashMap<usize, Taint>,
-}
-
-impl Words {
-    /// As a workgroup starts.
-    pub fn new(machine: &Machine, space: Space) -> Self {
-        let (bytes, copies) = match space {
-            Space::Shared => (machine.layout.shared_bytes(), 1),
-            _ => (machine.layout.private_bytes(), machine.program.shape.threads() as usize),
-        };
-        let defined = vec![0; bytes.div_ceil(4) as usize * copies];
-        let mut words = Self { space, copies, defined, stored: FxHashMap::default() };
-        for byte in machine.layout.zeroed_bytes(space) {
-            let copies = &mut words.defined[byte as usize / 4 * copies..][..copies];
-            copies.iter_mut().for_each(|word| *word |= 0xff << (byte % 4 * 8));
-        }
-        words
-    }
-
-    /// For each word of an element: its index, its bits, and how far they move between value and word.
-    #[inline]
-    fn parts(
-        &self,
-        offset: u32,
-        size: u32,
-        thread: usize,
-    ) -> impl Iterator<Item = (usize, u32, u32, u32)> + use<> {
-        let (copies, shift) = (self.copies, offset % 4 * 8);
-        let (copy, ones) = (if copies == 1 { 0 } else { thread }, !u32::MAX.unbounded_shl(8 * size) << shift);
-        (0..size.div_ceil(4))
-            .map(move |half| ((offset / 4 + half) as usize * copies + copy, ones, shift, 32 * half))
-    }
-
-    #[inline]
-    pub fn load(&self, offset: u32, size: u32, reader: Reader) -> Option<Taint> {
-        let (mut bits, mut culprit) = (0, 0);
-        for (index, ones, shift, up) in self.parts(offset, size, reader.thread) {
-            let undefined = !self.defined[index] & ones;
-            culprit = if undefined == 0 { culprit } else { index };
-            bits |= u64::from(undefined >> shift) << up;
-        }
-        (bits != 0).then(|| {
-            let unwritten = || reader.taint(Rule::MemUninit, Cause::Unwritten(self.space, offset));
-            Taint { bits, ..self.stored.get(&culprit).copied().unwrap_or_else(unwritten) }
-        })
-    }
-
-    #[inline]
-    pub fn store(&mut self, offset: u32, size: u32, thread: usize, taint: Option<Taint>) {
-        for (index, ones, shift, up) in self.parts(offset, size, thread) {
-            let undefined = taint.map_or(0, |taint| ((taint.bits >> up) as u32) << shift & ones);
-            self.defined[index] = (self.defined[index] | ones) & !undefined;
-            if let Some(taint) = taint.filter(|_| undefined != 0) {
-                self.stored.insert(index, taint);
-            }
         }
     }
 }

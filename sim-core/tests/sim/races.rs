@@ -1,0 +1,179 @@
+//! The checker's races on random programs, against their definition for each pair of accesses.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use lanesim_oracle::{Rng, seeds};
+use lanesim_sim_core::Breach;
+
+use crate::harness::{Job, target};
+
+const WORKGROUPS: u32 = 2;
+const BYTES: u32 = 2048;
+/// Two buffers, and shared memory.
+const MEMORIES: [&str; 3] = ["first", "second", "tile"];
+const SHARED: usize = 2;
+
+#[derive(Clone, Copy)]
+struct Shape {
+    lanes: u32,
+    threads: u32,
+    /// The bytes in an element of each memory.
+    word: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// Each of those threads of the launch touches element `(thread ^ flip) * stride + base`.
+struct Access {
+    threads: Range<u32>,
+    memory: usize,
+    way: Way,
+    words: u32,
+    flip: u32,
+    stride: u32,
+    base: u32,
+}
+
+enum Step {
+    Access(Access),
+    /// With what it names as its memory.
+    Barrier(&'static str),
+    /// For the subgroups whose index has its bit set.
+    SubgroupBarrier(u32, &'static str),
+}
+
+impl Access {
+    /// Few threads in a small space meet in all ways, and many in rows take the short cuts.
+    fn random(rng: &mut Rng, shape: Shape, crowded: bool) -> Self {
+        let (all, one) = (WORKGROUPS * shape.threads, rng.below(shape.threads + 1));
+        let threads = match crowded {
+            true => one..one + 1,
+            false => [0..all, 0..shape.threads, 0..shape.lanes, one..all, one..one + 2]
+                [rng.below(5) as usize]
+                .clone(),
+        };
+        let way =
+            rng.weighted(&[(6, Way::Read), (if crowded { 1 } else { 3 }, Way::Write), (1, Way::Atomic)]);
+        let (flip, stride, base) = match crowded {
+            true => (0, 0, rng.below(2)),
+            false => {
+                (rng.pick(&[0, 0, 0, 1]), rng.pick(&[1, 1, 1, 1, 0, 2]), rng.pick(&[0, 0, 0, 1, 19, all]))
+            }
+        };
+        let words = if way == Way::Atomic { 1 } else { rng.pick(&[1, 1, 1, 1, 1, 2, 3, 4]) };
+        Self { threads, memory: rng.below(3) as usize, way, words, flip, stride, base }
+    }
+
+    fn bytes(&self, thread: u32, word: u32) -> Range<u32> {
+        let size = self.words * word;
+        let start = ((thread ^ self.flip) * self.stride + self.base) % (BYTES / size) * size;
+        start..start + size
+    }
+}
+
+impl Step {
+    fn source(&self, word: u32) -> String {
+        match self {
+            &Step::Access(Access {
+                threads: Range { start, end },
+                memory,
+                way,
+                words,
+                flip,
+                stride,
+                base,
+            }) => {
+                let (memory, elements) = (MEMORIES[memory], BYTES / (words * word));
+                let at = format!("((i ^ {flip}) * {stride} + {base}) % {elements} * {words}");
+                let array = format!("u{}[{words}]", 8 * word);
+                let access = match way {
+                    Way::Read => format!("let v: {array} = load({memory}, {at})"),
+                    Way::Write => format!("var v: {array} = 1; store({memory}, {at}, v)"),
+                    Way::Atomic => format!("atomic_add({memory}[{at}], 1)"),
+                };
+                format!("if i >= {start} && i < {end} {{ {access} }}\n")
+            }
+            Step::Barrier(memory) => format!("barrier(memory: {memory})\n"),
+            Step::SubgroupBarrier(bits, memory) => {
+                format!("if ({bits} >> subgroup_id) & 1 != 0 {{ subgroup_barrier(memory: {memory}) }}\n")
+            }
+        }
+    }
+
+    fn orders(&self, [a, b]: [u32; 2], memory: usize, shape: Shape) -> bool {
+        let names = |name: &str| ["all", if memory == SHARED { "shared" } else { "global" }].contains(&name);
+        let subgroup = |thread: u32| thread % shape.threads / shape.lanes;
+        a / shape.threads == b / shape.threads
+            && match *self {
+                Step::Barrier(name) => names(name),
+                Step::SubgroupBarrier(bits, name) => {
+                    names(name) && subgroup(a) == subgroup(b) && bits >> subgroup(a) & 1 != 0
+                }
+                Step::Access(..) => false,
+            }
+    }
+}
+
+/// By the definition, the memory in which the first and last of `steps` race. They may be one.
+fn race_of_ends(steps: &[Step], shape: Shape) -> Option<&'static str> {
+    let (Step::Access(early), Step::Access(late)) = (steps.first()?, steps.last()?) else {
+        return None;
+    };
+    let conflicts = early.memory == late.memory && (early.way != late.way || early.way == Way::Write);
+    let races = |a: u32, b: u32| {
+        let (own, other) = (early.bytes(a, shape.word), late.bytes(b, shape.word));
+        let same_copy = early.memory != SHARED || a / shape.threads == b / shape.threads;
+        let overlap = same_copy && own.start < other.end && other.start < own.end;
+        overlap && a != b && !steps.iter().any(|step| step.orders([a, b], early.memory, shape))
+    };
+    let any = conflicts && early.threads.clone().any(|a| late.threads.clone().any(|b| races(a, b)));
+    any.then_some(MEMORIES[early.memory])
+}
+
+#[test]
+fn a_race_is_found_exactly_where_some_pair_of_accesses_has_one() {
+    let mut outcomes = [0; 2];
+    for seed in seeds(0..1200) {
+        let rng = &mut Rng(seed);
+        let (crowded, word, subgroup_barriers) =
+            (rng.percent(40), rng.pick(&[1, 2, 4, 4, 8]), rng.pick(&[0, 4]));
+        let (lanes, threads) =
+            if crowded { (3, 9) } else { rng.pick(&[(32, 64), (8, 40), (12, 40), (48, 33)]) };
+        let shape = Shape { lanes, threads, word };
+        let steps = Vec::from_iter((0..if crowded { 30 } else { 12 }).map(|_| {
+            let memory = rng.pick(&["all", "all", "all", "shared", "global"]);
+            match rng.below(8 + subgroup_barriers) {
+                0..6 => Step::Access(Access::random(rng, shape, crowded)),
+                6..8 => Step::Barrier(memory),
+                _ => Step::SubgroupBarrier(rng.pick(&[1, 2, 3, 31, 31]), memory),
+            }
+        }));
+        let (ty, body) =
+            (format!("u{}", 8 * word), String::from_iter(steps.iter().map(|step| step.source(word))));
+        let source = format!(
+            "kernel k(first: global {ty}[], second: global {ty}[]) {{
+            shared tile: {ty}[{BYTES} / {word}]
+            let i = global_id.x\n{body}}}"
+        );
+        let job = Job::new(&source).on(target("generic", lanes, &[])).size(WORKGROUPS, threads);
+        let job = job.zeros(BYTES / 4).zeros(BYTES / 4);
+        let (checked, _) = job.clone().check();
+        assert_eq!(checked, job.with(|settings| settings.threads = 2).check().0, "seed {seed}");
+
+        let found = checked.findings.iter().filter_map(|finding| match &finding.breach {
+            Breach::Race(race) => Some(race.location.name.as_str()),
+            _ => None,
+        });
+        let windows = (1..=steps.len()).flat_map(|length| steps.windows(length));
+        let racy = BTreeSet::from_iter(windows.filter_map(|steps| race_of_ends(steps, shape)));
+        assert_eq!(BTreeSet::from_iter(found), racy, "seed {seed}:\n{source}");
+        outcomes = [outcomes[0] + MEMORIES.len() - racy.len(), outcomes[1] + racy.len()];
+    }
+    assert!(outcomes[0] * 5 > outcomes[1] && outcomes[1] * 5 > outcomes[0], "{outcomes:?}");
+}
