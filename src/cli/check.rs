@@ -23,9 +23,10 @@ Examples:
   lanesim check --explain VK-SHUFFLE-RANGE";
 
 /// The flags that a replay leaves out. All but the first take a value.
-const NOT_REPLAYED: [&str; 9] = [
+const NOT_REPLAYED: [&str; 10] = [
     "--json",
     "--lanes",
+    "--threads",
     "--unusual",
     "--sarif",
     "--out",
