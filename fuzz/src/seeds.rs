@@ -1,0 +1,68 @@
+//! Sound inputs to start from: the project's own kernels and samples.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lanesim_isa::{text, verify};
+
+use crate::{Subject, traces};
+
+/// A longer input mostly costs time.
+const MOST_BYTES: usize = 20_000;
+const FOLDERS: [&str; 6] = ["benches", "frontend/tests", "isa/tests", "kernels", "tests", "traces/tests"];
+
+pub fn of(subject: Subject) -> Vec<Vec<u8>> {
+    let mut seeds = match subject {
+        Subject::Lane => files("lane").iter().flat_map(|file| kernels_apart(file, "\nkernel ")).collect(),
+        Subject::Listing => listings(),
+        Subject::Ptx => {
+            files("ptx").iter().flat_map(|file| kernels_apart(file, "\n.visible .entry ")).collect()
+        }
+        Subject::Spirv => files("spv"),
+        Subject::Trace => {
+            files("trace").into_iter().flat_map(|file| [traces::unpacked(&file), file]).collect()
+        }
+        Subject::Value => include_str!("flags.txt").lines().map(Vec::from).collect(),
+        Subject::Buffer => files("npy").iter().map(|file| [b"$.npy\n", &file[..]].concat()).collect(),
+    };
+    seeds.retain(|seed| (1..=MOST_BYTES).contains(&seed.len()));
+    seeds
+}
+
+fn files(extension: &str) -> Vec<Vec<u8>> {
+    fn below(path: PathBuf) -> Vec<PathBuf> {
+        let inner = path.read_dir().into_iter().flatten().flat_map(|entry| below(entry.unwrap().path()));
+        inner.chain([path]).collect()
+    }
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let mut paths = Vec::from_iter(FOLDERS.iter().flat_map(|folder| below(root.join(folder))));
+    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    paths.sort();
+    paths.iter().map(|path| fs::read(path).unwrap()).collect()
+}
+
+/// The file, and then each kernel alone after what precedes the first, so that no mutation is wasted on another.
+fn kernels_apart(file: &[u8], start: &str) -> Vec<Vec<u8>> {
+    let text = String::from_utf8_lossy(file);
+    let mut parts = text.split(start);
+    let prelude = parts.next().unwrap_or_default();
+    let mut seeds = Vec::from_iter(parts.map(|kernel| format!("{prelude}{start}{kernel}\n").into_bytes()));
+    seeds.extend((seeds.len() != 1).then(|| file.to_vec()));
+    seeds
+}
+
+/// Random programs have every operation, and imported kernels every kind of parameter and variable.
+fn listings() -> Vec<Vec<u8>> {
+    let import = |name: &str, seed: &[u8]| {
+        let module = lanesim_frontend::load(name.as_ref(), seed, &Default::default()).ok()?;
+        module.entries().first()?;
+        module.kernel(0).and_then(verify).ok()
+    };
+    let imported = [("seed.lane", Subject::Lane), ("seed.spv", Subject::Spirv), ("seed.ptx", Subject::Ptx)]
+        .into_iter()
+        .flat_map(|(name, subject)| {
+            of(subject).into_iter().step_by(3).filter_map(move |seed| import(name, &seed))
+        });
+    let random = (0..30).map(|seed| lanesim_oracle::random(seed).kernel);
+    imported.chain(random).map(|kernel| text::print(&kernel).into_bytes()).collect()
+}
