@@ -4,7 +4,10 @@ use std::fmt;
 
 use lanesim_isa::{Diagnostic, DiagnosticKind};
 
-use crate::text::{printable, printable_lines};
+use crate::text::printable;
+
+/// Far more than a mangled name takes, and far less than a file that has no line breaks.
+const MAX_LINE_BYTES: usize = 4000;
 
 /// A result inside the crate. The facade wraps its error as an [`Error`].
 pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -54,7 +57,7 @@ impl std::error::Error for Error {}
 pub(crate) fn harmless(diagnostic: &Diagnostic) -> Diagnostic {
     let mut clean = diagnostic.clone();
     for text in clean.help.iter_mut().chain([&mut clean.message]) {
-        *text = printable_lines(text);
+        *text = Vec::from_iter(text.lines().map(|line| shortened(printable(line)))).join("\n");
     }
     if let Some(excerpt) = &mut clean.excerpt {
         excerpt.path = printable(&excerpt.path);
@@ -65,6 +68,14 @@ pub(crate) fn harmless(diagnostic: &Diagnostic) -> Diagnostic {
         }
     }
     clean
+}
+
+fn shortened(line: String) -> String {
+    if line.len() <= MAX_LINE_BYTES {
+        return line;
+    }
+    let [head, tail] = [200, line.len() - 200].map(|at| line.floor_char_boundary(at));
+    format!("{}...{}", &line[..head], &line[tail..])
 }
 
 /// The one of `choices` that prints as `name`, in any case.

@@ -49,6 +49,7 @@ mod finding;
 mod kernel;
 mod launch;
 mod report;
+mod signals;
 mod target;
 mod text;
 mod width;

@@ -22,7 +22,7 @@ pub(crate) fn unstyled(text: &str) -> String {
 
 /// Whether `c` could move the cursor, start an escape code or reorder a line.
 pub(crate) fn steers_terminal(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// One line of someone else's text, made safe to print.
@@ -32,6 +32,13 @@ pub(crate) fn printable(text: &str) -> String {
 
 pub(crate) fn printable_lines(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// `text` as XML's character data, or as an attribute in double quotes.
+pub(crate) fn xml(text: &str) -> String {
+    let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")];
+    let text = printable_lines(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    entities.into_iter().fold(text, |text, (character, entity)| text.replace(character, entity))
 }
 
 /// Cuts or pads `text` to `width` columns.

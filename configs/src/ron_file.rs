@@ -76,6 +76,7 @@ fn explain(path: &str, source: &str, SpannedError { code, span }: SpannedError) 
     let diagnostic = match code {
         ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", &found, expected),
         ron::Error::NoSuchEnumVariant { expected, found, .. } => unknown("choice", &found, expected),
+        ron::Error::ExceededRecursionLimit => Diagnostic::invalid("this nests too deeply"),
         ron::Error::MissingStructField { field, .. } => {
             Diagnostic::invalid(format!("the field `{field}` is missing"))
         }

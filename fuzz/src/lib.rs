@@ -9,6 +9,7 @@ mod seeds;
 mod traces;
 mod values;
 
+use std::backtrace::Backtrace;
 use std::path::Path;
 
 use lanesim_oracle::Rng;
@@ -17,29 +18,24 @@ use strum::{Display, EnumString, VariantArray};
 #[derive(Clone, Copy, Debug, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Subject {
-    /// `.lane` as people write it.
+    /// As people write it, and as `inspect --ir` prints it.
     Lane,
-    /// `.lane` as `inspect --ir` prints it.
-    Listing,
     Ptx,
     Spirv,
     Trace,
-    /// The values of flags.
+    /// The values of flags, and the files that buffers come from.
     Value,
-    /// The files that buffers come from.
-    Buffer,
 }
 
 impl Subject {
     /// Whether `input` was accepted, and used to the end. A fault in lanesim is a panic.
     pub fn feed(self, input: &[u8]) -> bool {
         match self {
-            Subject::Lane | Subject::Listing => kernels::feed("fuzz.lane", input),
+            Subject::Lane => kernels::feed("fuzz.lane", input),
             Subject::Ptx => kernels::feed("fuzz.ptx", input),
             Subject::Spirv => kernels::feed("fuzz.spv", input),
             Subject::Trace => traces::feed(input),
-            Subject::Value => values::feed_flags(input),
-            Subject::Buffer => values::feed_file(input),
+            Subject::Value => values::feed(input),
         }
     }
 }
@@ -65,6 +61,20 @@ impl Fuzzer {
         }
     }
 
+    /// Feeds `input`, and if that panics, saves it in `folder` under the name of the line that did.
+    pub fn feed_or_save(&self, input: &[u8], folder: &Path) {
+        let (kept, folder) = (input.to_vec(), folder.to_owned());
+        std::panic::set_hook(Box::new(move |panic| {
+            let place = panic.location().map(|place| place.to_string().replace('/', "-")).unwrap_or_default();
+            let path = folder.join(place.trim_start_matches('-'));
+            if !path.exists() {
+                eprintln!("{panic}\n{}", Backtrace::force_capture());
+                _ = std::fs::write(path, &kept);
+            }
+        }));
+        _ = std::panic::catch_unwind(|| self.subject.feed(input));
+    }
+
     /// Changes the first `size` bytes of `input` and gives their new size, or leaves the turn to libFuzzer.
     pub fn mutate_in_place(
         &self,
@@ -83,7 +93,7 @@ impl Fuzzer {
         match self.subject {
             Subject::Spirv => mutations::of_words(input, donor, rng),
             Subject::Trace => mutations::of_bytes(input, rng),
-            Subject::Buffer if rng.percent(50) => mutations::of_bytes(input, rng),
+            Subject::Value if !input.is_ascii() && rng.percent(50) => mutations::of_bytes(input, rng),
             _ => mutations::of_text(input, donor, rng),
         }
     }

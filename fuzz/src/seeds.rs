@@ -13,8 +13,7 @@ const FOLDERS: [&str; 6] = ["benches", "frontend/tests", "isa/tests", "kernels",
 
 pub fn of(subject: Subject) -> Vec<Vec<u8>> {
     let mut seeds = match subject {
-        Subject::Lane => files("lane").iter().flat_map(|file| kernels_apart(file, "\nkernel ")).collect(),
-        Subject::Listing => listings(),
+        Subject::Lane => [written(), listings()].concat(),
         Subject::Ptx => {
             files("ptx").iter().flat_map(|file| kernels_apart(file, "\n.visible .entry ")).collect()
         }
@@ -22,11 +21,22 @@ pub fn of(subject: Subject) -> Vec<Vec<u8>> {
         Subject::Trace => {
             files("trace").into_iter().flat_map(|file| [traces::unpacked(&file), file]).collect()
         }
-        Subject::Value => include_str!("flags.txt").lines().map(Vec::from).collect(),
-        Subject::Buffer => files("npy").iter().map(|file| [b"$.npy\n", &file[..]].concat()).collect(),
+        Subject::Value => values(),
     };
     seeds.retain(|seed| (1..=MOST_BYTES).contains(&seed.len()));
     seeds
+}
+
+fn written() -> Vec<Vec<u8>> {
+    files("lane").iter().flat_map(|file| kernels_apart(file, "\nkernel ")).collect()
+}
+
+/// In `values.txt`, `~` is a line break.
+fn values() -> Vec<Vec<u8>> {
+    let saved = ["npy", "npz"].into_iter().flat_map(|extension| {
+        files(extension).into_iter().map(move |file| [format!("$.{extension}\n").into_bytes(), file].concat())
+    });
+    include_str!("values.txt").lines().map(|line| line.replace('~', "\n").into_bytes()).chain(saved).collect()
 }
 
 fn files(extension: &str) -> Vec<Vec<u8>> {
@@ -58,11 +68,11 @@ fn listings() -> Vec<Vec<u8>> {
         module.entries().first()?;
         module.kernel(0).and_then(verify).ok()
     };
-    let imported = [("seed.lane", Subject::Lane), ("seed.spv", Subject::Spirv), ("seed.ptx", Subject::Ptx)]
-        .into_iter()
-        .flat_map(|(name, subject)| {
-            of(subject).into_iter().step_by(3).filter_map(move |seed| import(name, &seed))
-        });
+    let sources =
+        [("seed.lane", written()), ("seed.spv", of(Subject::Spirv)), ("seed.ptx", of(Subject::Ptx))];
+    let imported = sources
+        .iter()
+        .flat_map(|(name, seeds)| seeds.iter().step_by(5).filter_map(move |seed| import(name, seed)));
     let random = (0..30).map(|seed| lanesim_oracle::random(seed).kernel);
     imported.chain(random).map(|kernel| text::print(&kernel).into_bytes()).collect()
 }

@@ -116,7 +116,11 @@ pub fn unpacked(file: &[u8]) -> Vec<u8> {
 fn take_stream(rest: &mut &[u8]) -> Vec<u8> {
     let (codec, size, stored) = (take_number(rest), take_number(rest), take_number(rest));
     let bytes = rest.split_off(..stored).unwrap();
-    if codec == usize::from(STORED) { bytes.to_vec() } else { lz4_flex::block::decompress(bytes, size).unwrap() }
+    if codec == usize::from(STORED) {
+        bytes.to_vec()
+    } else {
+        lz4_flex::block::decompress(bytes, size).unwrap()
+    }
 }
 
 fn take_number(rest: &mut &[u8]) -> usize {

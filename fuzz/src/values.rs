@@ -14,11 +14,21 @@ const KERNEL: &str = "
 /// Its pointer takes an array of any type.
 const UNTYPED: &str = ".version 8.0\n.target sm_90\n.address_size 64\n.entry take(.param .u64 data) { ret; }";
 
+const EXTENSIONS: [&str; 6] = ["npy", "npz", "csv", "tsv", "txt", "bin"];
 /// Filling a larger array is only slow.
 const MOST_BYTES: usize = 1 << 16;
 
+/// The input is either flags, or a value that names a file on one line and then that file.
+pub fn feed(input: &[u8]) -> bool {
+    let line = input.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    match String::from_utf8_lossy(line).trim_end() {
+        value if value.contains('$') => !is_large(value) && feed_file(value, &input[line.len()..]),
+        _ => feed_flags(input),
+    }
+}
+
 /// Each line is a flag without its dashes, a space, and its value.
-pub fn feed_flags(input: &[u8]) -> bool {
+fn feed_flags(input: &[u8]) -> bool {
     static GENERIC: LazyLock<Target> = LazyLock::new(|| Target::built_in("generic").unwrap());
     let mut launch = Launch::new(Kernel::from_bytes("add.lane", KERNEL)).target(GENERIC.clone());
     launch = launch.block(8).budget(BUDGET).arg("data", "f32[8]").arg("count", 8u32).arg("factor", 2f32);
@@ -41,16 +51,15 @@ pub fn feed_flags(input: &[u8]) -> bool {
     use_launch(launch)
 }
 
-/// The first line is the value, with `$` for the file's name up to its extension. The rest is the file.
-pub fn feed_file(input: &[u8]) -> bool {
-    let line = input.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
-    let text = String::from_utf8_lossy(line);
-    let Some((before, after)) = text.trim_end().split_once('$') else { return false };
-    let extension = after.trim_start_matches('.').split(|c: char| !c.is_ascii_alphanumeric()).next();
+/// `value` has `$` for the file's name, up to its extension.
+fn feed_file(value: &str, content: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let stem = folder.path().join("buffer");
-    std::fs::write(stem.with_extension(extension.unwrap_or_default()), &input[line.len()..]).is_ok()
-        && use_launch(untyped(&format!("{before}{}{after}", stem.display())))
+    let Some(extension) = EXTENSIONS.iter().find(|extension| value.contains(**extension)) else {
+        return false;
+    };
+    std::fs::write(stem.with_extension(extension), content).unwrap();
+    use_launch(untyped(&value.replace('$', &stem.to_string_lossy())))
 }
 
 fn untyped(value: &str) -> Launch {

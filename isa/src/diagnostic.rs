@@ -121,9 +121,12 @@ impl std::error::Error for Diagnostic {}
 
 /// The candidate nearest to `name`, if it is near enough to be a slip of the hand.
 pub fn closest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    /// Comparing takes time by the square of the length, and nobody types more than this.
+    const MOST_BYTES: usize = 1000;
     let name = name.to_lowercase();
     candidates
         .into_iter()
+        .filter(|candidate| name.len().max(candidate.as_ref().len()) <= MOST_BYTES)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.as_ref().to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= name.len().div_ceil(3) && *distance < name.len())
         .min_by_key(|(distance, _)| *distance)

@@ -72,9 +72,7 @@ impl Settings<'_> {
 
     /// How many threads to start at most.
     pub fn host_threads(&self) -> usize {
-        const MOST: usize = 1024;
-        let all = || std::thread::available_parallelism().map_or(1, usize::from);
-        if self.threads == 0 { all() } else { self.threads }.min(MOST)
+        crate::host::threads(self.threads)
     }
 }
 

@@ -8,6 +8,8 @@ mod check;
 mod counters;
 mod exec;
 mod finding;
+mod footprint;
+pub mod host;
 mod launch;
 mod memory;
 mod occupancy;

@@ -10,11 +10,9 @@ use crate::memory::{GlobalMemory, Layout};
 use crate::program::Program;
 use crate::schedule::Hangs;
 use crate::trace::{self, Recording, Tracer};
-use crate::{Counters, Launch, Mapping, Occupancy, Outcome, Progress, Settings, schedule, timing};
+use crate::{Counters, Launch, Mapping, Occupancy, Outcome, Progress, Settings, footprint, schedule, timing};
 
 const MAX_WORKGROUPS: u64 = u32::MAX as u64;
-/// The most host memory for the registers and private memory of a timed run's resident threads.
-const MAX_RESIDENT_GIB: u64 = 16;
 
 /// Runs a launch. It fails only before it starts, if the launch does not fit the kernel or target.
 pub fn simulate(launch: &Launch, settings: &Settings) -> Result<Outcome, Diagnostic> {
@@ -45,8 +43,8 @@ pub fn simulate_traced(
     };
 
     let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
+    footprint::check_resident(&machine, target, settings, capacity)?;
     let (tally, end, timing) = if settings.timing {
-        check_footprint(&machine, capacity.min(settings.resident.map_or(u64::MAX, u64::from)))?;
         timing::run(
             machine,
             target,
@@ -73,18 +71,6 @@ pub fn simulate_traced(
     let mut total = Counters::default();
     lines.values().for_each(|line| total += line);
     Ok(Outcome { end, findings, total, lines, collectives, occupancy, timing })
-}
-
-/// A timed run holds every workgroup that the target would.
-fn check_footprint(Machine { program, layout, .. }: &Machine, resident: u64) -> Result<(), Diagnostic> {
-    let threads = resident.min(program.shape.workgroups()) * u64::from(program.shape.threads());
-    let gib = (threads * (u64::from(layout.private_bytes()) + 4 * program.slots as u64)).div_ceil(1 << 30);
-    if gib <= MAX_RESIDENT_GIB {
-        return Ok(());
-    }
-    let message =
-        format!("timing this launch takes {gib} GiB of memory, and the limit is {MAX_RESIDENT_GIB}");
-    Err(Diagnostic::invalid(message).help("add --no-timing, or lower --resident"))
 }
 
 fn unbound<'a>(kernel: &'a Kernel, inst: &Inst) -> Option<&'a Native> {

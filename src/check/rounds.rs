@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lanesim_frontend::Module;
+use lanesim_sim_core::host;
 use rayon::prelude::*;
 
 use super::report::Variant;
@@ -14,8 +15,6 @@ use crate::launch::compile::Compiled;
 /// The most bytes in all buffers of the launches of one round. Larger launches share out their workgroups.
 const ROUND_BYTES: u64 = 16 << 20;
 const ROUND_LAUNCHES: u64 = 64;
-/// As much as the main thread has, as an expected output may need a kernel imported.
-const STACK_BYTES: usize = 8 << 20;
 
 type Ready = (Launch, Result<Compiled>, Variant);
 type Watch<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -70,9 +69,9 @@ fn run_round(round: Vec<Ready>, threads: usize, watch: Watch) -> Vec<Result<(Var
         watch(finished.fetch_add(1, Relaxed) + 1, 1);
         Ok((variant, checked))
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(size)).stack_size(STACK_BYTES);
+
     // A host that cannot start threads can still do the work on this one.
-    match (size > 1).then(|| pool.build().ok()).flatten() {
+    match (size > 1).then(|| host::pool(threads.min(size))).flatten() {
         Some(pool) => pool.install(|| round.into_par_iter().with_max_len(1).map(run).collect()),
         None => round.into_iter().map(run).collect(),
     }

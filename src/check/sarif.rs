@@ -38,7 +38,7 @@ impl CheckReport {
             results.push(json!({
                 "ruleId": rule.0,
                 "level": "error",
-                "message": { "text": format!("with --lanes {}, {text}", row.variant) },
+                "message": message(&format!("with --lanes {}, {text}", row.variant)),
                 "locations": [self.location(file, row.end_json["line"].as_u64().map(|line| line as u32))],
             }));
         }
@@ -60,15 +60,14 @@ impl CheckReport {
             .chain(replay);
         let related = finding.related.iter().map(|other| {
             merged([
-                json!({ "id": 1, "message": { "text": other.message } }),
+                json!({ "id": 1, "message": message(&other.message) }),
                 self.location(&other.file, other.line),
             ])
         });
         json!({
             "ruleId": finding.rule,
             "level": "error",
-            // Square brackets would start a link.
-            "message": { "text": Vec::from_iter(lines).join("\n").replace('[', "\\[").replace(']', "\\]") },
+            "message": message(&Vec::from_iter(lines).join("\n")),
             "locations": [self.location(&finding.file, finding.line)],
             "relatedLocations": Value::from_iter(related),
             "occurrenceCount": finding.count,
@@ -85,6 +84,12 @@ impl CheckReport {
         let region = line.map_or(json!({}), |line| json!({ "region": { "startLine": line } }));
         json!({ "physicalLocation": merged([json!({ "artifactLocation": { "uri": uri(path) } }), region]) })
     }
+}
+
+/// Square brackets would start a link, and braces a placeholder.
+fn message(text: &str) -> Value {
+    let escapes = [("\\", "\\\\"), ("[", "\\["), ("]", "\\]"), ("{", "{{"), ("}", "}}")];
+    json!({ "text": escapes.into_iter().fold(text.to_owned(), |text, (plain, escaped)| text.replace(plain, escaped)) })
 }
 
 fn described((id, text): (&str, &str)) -> Value {

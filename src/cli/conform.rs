@@ -8,6 +8,7 @@ use clap::Args;
 use lanesim_configs::{Description, Subgroup, Target as Machine, built_in};
 use lanesim_frontend::Options;
 use lanesim_isa::{Diagnostic, MAX_LANES};
+use lanesim_sim_core::host;
 
 use super::flags::{Pair, definition, pair};
 use super::output::{self, STDOUT};
@@ -16,7 +17,7 @@ use crate::check::parse_widths;
 use crate::conform::{Depth, Design, Implementation, Subject, Suite};
 use crate::error::Result;
 use crate::width::Demands;
-use crate::{Target, files};
+use crate::{Target, files, signals};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -25,8 +26,6 @@ Examples:
   lanesim conform --impl subgroups.cl \\
       -D 'OVERLOAD=__attribute__((overloadable))'
   lanesim conform --export vectors.json --only rotate --lanes 32,64";
-
-const MAX_THREADS: usize = 1024;
 
 #[derive(Args)]
 pub(super) struct Conform {
@@ -105,13 +104,11 @@ impl Conform {
         output::check(&self.junit, self.json)?;
         output::check(&self.export, false)?;
         let suite = self.suite()?;
+        let refused = || Diagnostic::invalid("the host starts no more threads").help("lower --threads");
+        let pool = host::pool(self.threads.unwrap_or(0)).ok_or_else(refused)?;
         if let Some(path) = &self.export {
-            return export(&suite, path).map(|text| (text, Status::Clean));
+            return pool.install(|| export(&suite, path)).map(|text| (text, Status::Clean));
         }
-        let threads = self.threads.unwrap_or(0).min(MAX_THREADS);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| {
-            Diagnostic::invalid(format!("cannot start threads: {error}")).help("lower --threads")
-        })?;
         let report = progress::counting("tests", |watch| pool.install(|| suite.run(watch)))?;
         let printed = output::write(self.junit.iter().map(|path| (path, report.to_junit())))?;
         let text = printed.unwrap_or_else(|| if self.json { report.to_json() } else { report.render() });
@@ -179,7 +176,7 @@ impl ImplementationFlags {
             compiler_flags: self.compiler_flag.clone(),
             ..Options::default()
         };
-        Implementation::open(path, &self.include, options)
+        signals::deferred(|| Implementation::open(path, &self.include, options))
     }
 }
 

@@ -128,6 +128,7 @@ impl Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    crate::signals::install(Status::BadInput as i32);
     let printed = Cli::try_parse()
         .unwrap_or_else(|error| advised(error).exit())
         .command
@@ -147,6 +148,12 @@ pub fn main() -> ExitCode {
 /// clap's own tip for an unknown flag is to pass it after `--`, which never helps here.
 fn advised(mut error: clap::Error) -> clap::Error {
     error.remove(ContextKind::Suggested);
+    // It quotes words as they came, and a shell's `*` may have brought any.
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if let Some(ContextValue::String(word)) = error.get(kind) {
+            error.insert(kind, ContextValue::String(crate::text::printable(word)));
+        }
+    }
     if error.kind() == ErrorKind::InvalidSubcommand && error.get(ContextKind::SuggestedSubcommand).is_none() {
         let tip = "to simulate a kernel, write 'lanesim run INPUT'".into();
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));

@@ -8,7 +8,7 @@ use lanesim_configs::{built_in_names, expression};
 
 use crate::Target;
 use crate::error::Result;
-use crate::text::{BOLD, fill, labelled, printable, styled, table};
+use crate::text::{BOLD, fill, labelled, printable, printable_lines, styled, table};
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -50,7 +50,7 @@ impl Targets {
             _ => Target::find(&name, Path::new(""))?.0,
         };
         if !self.resolved {
-            return Ok(description.source().to_owned());
+            return Ok(printable_lines(description.source()) + "\n");
         }
         resolved(&description, self.lanes.unwrap_or(description.default_width))
     }

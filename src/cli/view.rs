@@ -14,9 +14,9 @@ use super::flags::{KernelFlags, LaunchFlags};
 use super::progress;
 use super::trace::TraceFlags;
 use crate::error::Result;
-use crate::files;
 use crate::launch::trace::Destination;
 use crate::text::{BOLD, counted, grouped, labelled, printable_lines};
+use crate::{files, signals};
 
 pub(super) const EXAMPLES: &str = "\
 Arguments are given as for `lanesim run`. In the viewer, ? lists the keys.
@@ -168,7 +168,7 @@ fn show(trace: Trace, input: &Path) -> Result<()> {
     let Some(viewer) = viewer.map_err(|error| unreadable(input, error))? else {
         return Err(Diagnostic::invalid("the trace holds no instruction").help(why_empty));
     };
-    lanesim_tui::show(viewer)
+    signals::deferred(|| lanesim_tui::show(viewer))
         .map_err(|error| Diagnostic::invalid(format!("cannot use the terminal: {error}")))
 }
 

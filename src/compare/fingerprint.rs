@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use lanesim_sim_core::host;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -66,8 +67,11 @@ impl Plan {
             };
             self.launch(point).ingredients().into_iter().fold(start, add).finish()
         };
-        let mut keys: Vec<Keys> =
-            self.points.par_iter().map(|point| Keys(own(point), String::new())).collect();
+        let key = |point| Keys(own(point), String::new());
+        let mut keys: Vec<Keys> = match host::pool(0) {
+            Some(pool) => pool.install(|| self.points.par_iter().map(key).collect()),
+            None => self.points.iter().map(key).collect(),
+        };
         for members in self.contests() {
             let start = Hasher::default().add(format!("{:?}", self.leeway));
             let contest = members.iter().fold(start, |hasher, &index| hasher.add(&keys[index].0));

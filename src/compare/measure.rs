@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
 use lanesim_isa::{Diagnostic, DiagnosticKind};
+use lanesim_sim_core::host;
 
 use super::plan::{Plan, Point};
 use super::row::{Costs, Row, Status};
@@ -12,9 +13,6 @@ use crate::error::Result;
 use crate::launch::expect::Judgement;
 use crate::report::describe;
 use crate::{Array, Counters, Report, Verdict};
-
-/// As much as the main thread has, where `run` imports its kernel.
-const STACK_BYTES: usize = 8 << 20;
 
 /// How rows with no expected outputs are held against each other.
 #[derive(Clone, Debug, Default)]
@@ -63,8 +61,7 @@ pub(super) fn measure(
             contest.members.iter().filter(|&&index| wanted(index)).map(|&index| (index, contest.clone())),
         );
     }
-    let threads = if threads > 0 { threads } else { thread::available_parallelism().map_or(1, usize::from) };
-    let threads = threads.min(tasks.len());
+    let threads = host::threads(threads).min(tasks.len());
     let shared = Mutex::new((tasks.into_iter(), finished, Ok(())));
     let lock = || shared.lock().expect("no thread panics");
     let next = || Some(lock()).filter(|shared| shared.2.is_ok())?.0.next();
@@ -77,7 +74,8 @@ pub(super) fn measure(
     };
     thread::scope(|scope| {
         // A thread that the host refuses leaves its share to the others.
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(drop);
+        let spawn =
+            |_| thread::Builder::new().stack_size(host::STACK_BYTES).spawn_scoped(scope, work).map(drop);
         let _ = (1..threads).try_for_each(spawn);
         work();
     });

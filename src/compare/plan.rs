@@ -174,10 +174,7 @@ impl Plan {
             // A target with none of the widths keeps one, for a row that says so.
             let values = Some(Vec::from_iter(all.iter().filter(offered))).filter(|values| !values.is_empty());
             let values = values.unwrap_or_else(|| vec![&all[0]]);
-            if self.points.len() + subjects.len() * values.len() > MAX_POINTS {
-                let message = format!("the sweep has more than {} points", grouped(MAX_POINTS as u64));
-                return Err(Diagnostic::invalid(message).help("shorten its lists, or make it several sweeps"));
-            }
+            check_size(self.points.len() + subjects.len() * values.len())?;
             let name = axis.to_string();
             let along = |subject: &Subject| {
                 Vec::from_iter(values.iter().map(|value| subject.with(&name, &value.text)))
@@ -236,6 +233,14 @@ impl Plan {
         let parts = swept.iter().filter(|axis| is_job(axis) || has_rivals && is_machine(axis));
         parts.map(ToString::to_string).collect()
     }
+}
+
+pub(super) fn check_size(points: usize) -> Result<()> {
+    if points <= MAX_POINTS {
+        return Ok(());
+    }
+    let message = format!("the sweep has more than {} points", grouped(MAX_POINTS as u64));
+    Err(Diagnostic::invalid(message).help("shorten its lists, or make it several sweeps"))
 }
 
 /// A list of widths and one of policies need not suit each other in every pair.

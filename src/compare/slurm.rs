@@ -155,6 +155,10 @@ impl Array<'_> {
         let folder = fs::create_dir_all(&folder)
             .and_then(|()| folder.canonicalize())
             .map_err(|error| files::failure("write", &folder, &error))?;
+        if folder.to_string_lossy().contains('\\') {
+            let _ = fs::remove_dir(&folder);
+            return Err(files::refusal("write", &folder, "Slurm misreads a backslash in the path of a log"));
+        }
         // Their results were taken, and a failure among them must not pass for the new job's.
         self.files("jsonl").into_iter().for_each(|path| drop(fs::remove_file(path)));
         let runs =

@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -165,14 +165,13 @@ impl Store {
         if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Err(files::refusal("write", path, "it is not a plain file"));
         }
-        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failure)?;
+        let file = File::options().read(true).append(true).create(true).open(path).map_err(failure)?;
         // Some cluster file systems have no locks, and then the file goes without.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(files::refusal("write", path, "another sweep is writing to it")
                 .help("give each shard a file of its own"));
         }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(failure)?;
+        let bytes = files::read(path)?;
         let earlier = Contents::parse(path, &bytes)?;
         file.set_len(whole_lines(&bytes).len() as u64).map_err(failure)?;
         let mut store = Self { path: path.to_owned(), file, earlier };

@@ -7,7 +7,7 @@ use lanesim_isa::{Diagnostic, MAX_LANES};
 use lanesim_sim_core::Progress;
 use strum::VariantArray;
 
-use super::plan::MAX_POINTS;
+use super::plan::{MAX_POINTS, check_size};
 use crate::check::options::parse_widths;
 use crate::data::number::split_list;
 use crate::error::{Result, choose};
@@ -18,11 +18,13 @@ use crate::launch::sweep::Axis;
 pub(super) fn expand(axis: &Axis, lists: &[Spelt]) -> Result<Vec<Spelt>> {
     let (mut values, mut seen) = (Vec::new(), HashSet::new());
     for list in lists {
+        let mut fresh = Vec::new();
         for item in split_list(&list.text) {
             let texts = item_values(axis, item).map_err(|error| list.locate(error))?;
-            let fresh = texts.into_iter().filter(|text| seen.insert(text.clone()));
-            values.extend(fresh.map(|text| list.child(text)));
+            fresh.extend(texts.into_iter().filter(|text| seen.insert(text.clone())));
+            check_size(seen.len())?;
         }
+        values.extend(list.children(fresh.into_iter()));
     }
     Ok(values)
 }

@@ -162,7 +162,9 @@ impl Launch {
             compilations: self.compilations.clone(),
             ..Options::default()
         };
-        let module = lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, &options)?;
+        let load = || lanesim_frontend::load(&self.kernel.path, &self.kernel.bytes, &options);
+        // A compiler has a scratch folder to remove.
+        let module = if self.has_macros() { crate::signals::deferred(load) } else { load() }?;
         self.check_constants(&module.constants(), lanes)?;
         Ok(module)
     }

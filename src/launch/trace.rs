@@ -1,7 +1,7 @@
 //! The trace of a launch: what it is to hold, and what it says of the outcome.
 
 use std::fs::File;
-use std::io::Write;
+
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::Launch;
 use super::check::Checked;
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Draft};
 use crate::finding::Scene;
 use crate::kernel::sources::Sources;
 use crate::text::{BOLD, byte_size, counted, grouped, labelled, shell_word};
@@ -52,6 +52,7 @@ pub(crate) enum Destination {
 pub(crate) struct Started<'a> {
     request: &'a Request,
     pub recording: Recording,
+    draft: Option<Draft>,
 }
 
 /// A trace that has been written.
@@ -72,12 +73,11 @@ impl Destination {
         }
     }
 
-    fn create(&self) -> Result<Box<dyn Write + Send>> {
+    /// The file to write, and its draft if it is to have a name.
+    fn create(&self) -> Result<(Arc<File>, Option<Draft>)> {
         match self {
-            Destination::Path(path) => {
-                Ok(Box::new(File::create(path).map_err(|error| files::failure("write", path, &error))?))
-            }
-            Destination::Temporary(file) => Ok(Box::new(file.clone())),
+            Destination::Path(path) => Draft::new(path).map(|draft| (draft.file.clone(), Some(draft))),
+            Destination::Temporary(file) => Ok((file.clone(), None)),
         }
     }
 }
@@ -135,11 +135,9 @@ impl Request {
         };
         let subject =
             Subject { files: texts(launch.kernel, sources), target: format!("{:#?}", launch.target) };
-        let destination = self.destination.clone();
-        Ok(Started {
-            request: self,
-            recording: Recording::new(subject, selection, Box::new(move || destination.create())),
-        })
+        let (file, draft) = self.destination.create()?;
+        let recording = Recording::new(subject, selection, Box::new(move || Ok(Box::new(file.clone()))));
+        Ok(Started { request: self, recording, draft })
     }
 }
 
@@ -150,7 +148,7 @@ impl Started<'_> {
         findings: &[sim::Finding],
         (end, budget): (End, u64),
     ) -> Result<Written> {
-        let Self { request, recording } = self;
+        let Self { request, recording, draft } = self;
         let (coverage, all) = (recording.coverage, scene.shape.workgroups());
         let mut gaps = Vec::new();
         if request.dispatches > 1 {
@@ -185,9 +183,9 @@ impl Started<'_> {
         };
         let path = request.destination.path();
         let bytes = recording.finish(&ending).map_err(|error| {
-            files::failure("write", &path, &error)
-                .help("the part that was written still opens; --trace-cycles records less")
+            files::failure("write", &path, &error).help("--trace-workgroups and --trace-cycles record less")
         })?;
+        draft.map(Draft::publish).transpose()?;
         Ok(Written { path, bytes, instructions: coverage.instructions, gaps })
     }
 }

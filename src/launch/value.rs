@@ -42,7 +42,7 @@ pub(crate) struct Spelt {
     pub text: String,
     pub origin: Option<Arc<Origin>>,
     /// The field or key that it stands under, which tells it from the same text elsewhere.
-    under: Option<Box<Spelt>>,
+    under: Option<Arc<Spelt>>,
 }
 
 impl Spelt {
@@ -53,7 +53,13 @@ impl Spelt {
 
     /// A key or a value under this one.
     pub fn child(&self, text: String) -> Self {
-        Self { text, origin: self.origin.clone(), under: Some(Box::new(self.clone())) }
+        Self { text, origin: self.origin.clone(), under: Some(Arc::new(self.clone())) }
+    }
+
+    /// [`Self::child`] for each of `texts`. They share one copy of this one, which may be a long list.
+    pub fn children(&self, texts: impl Iterator<Item = String>) -> impl Iterator<Item = Self> {
+        let first = self.child(String::new());
+        texts.map(move |text| Self { text, ..first.clone() })
     }
 
     /// Points `diagnostic` at this text, if a file holds it.

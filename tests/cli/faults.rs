@@ -39,34 +39,3 @@ fn a_spent_budget_or_an_unsupported_instruction_is_no_verdict() {
     assert_eq!((&report["cycles"], &report["findings"]), (&json!(null), &json!([])));
     insta::assert_snapshot!(folder.transcript(3, [spin, "run small.ptx --entry fences --json"]));
 }
-
-#[test]
-fn text_from_a_kernel_cannot_steer_the_terminal() {
-    const PAYLOAD: &str = "\u{1b}]0;x\u{7}\u{9b}2J\u{202e}";
-    let folder = Folder::new();
-    let source = std::fs::read_to_string(folder.path("scale.lane")).unwrap();
-    folder.write("scale.lane", source.replace("BIAS }", &format!("BIAS }} //{PAYLOAD}")));
-    folder.write("bad.lane", format!("kernel {PAYLOAD}"));
-    let ptx = std::fs::read_to_string(folder.path("small.ptx")).unwrap();
-    folder.write("small.ptx", ptx.replace("small.cu", PAYLOAD));
-    let second = "run small.ptx --entry second --block 1 --arg 0=u32[1] --arg 1=zero";
-    for line in [OVERRUN, &format!("{OVERRUN} --lines"), "run bad.lane", second, &format!("{second} --json")]
-    {
-        // With colour forced on, nothing strips escape codes on the way out.
-        let output = folder.command(line).env("CLICOLOR_FORCE", "1").output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert!(text.contains("2J"), "{line} does not quote the text:\n{text}");
-        assert!(
-            !text.contains("\u{1b}]") && !text.contains(['\u{7}', '\u{9b}', '\u{202e}']),
-            "{line}: {text:?}"
-        );
-    }
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = Folder::new().command("run scale-v1.ron").stdout(writer).output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
-}

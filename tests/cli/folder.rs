@@ -50,6 +50,17 @@ impl Folder {
         command
     }
 
+    /// [`Self::command`], from a shell that has first done `setup`, such as a `ulimit`.
+    pub fn after(&self, setup: &str, line: &str) -> Command {
+        let (inner, mut shell) = (self.command(line), Command::new("sh"));
+        shell
+            .args(["-c", &format!("{setup}; exec \"$0\" \"$@\"")])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        shell.current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        shell
+    }
+
     pub fn run(&self, line: &str) -> Run {
         let output = self.command(line).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();

@@ -10,7 +10,7 @@ use crate::{Activity, Lanes, MAX_LANES, Result, each_lane, first_lanes};
 /// The index of an operation in [`Header::ops`].
 pub type Pc = u32;
 
-const MAX_SLOTS: u32 = 1 << 20;
+const MAX_SLOTS: u32 = 1 << 16;
 const MAX_THREADS: u32 = 1 << 16;
 const MAX_BANKS: u32 = 1 << 10;
 

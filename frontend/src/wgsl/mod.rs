@@ -10,6 +10,8 @@ mod overrides;
 mod source;
 mod statements;
 
+use std::sync::Mutex;
+
 use lanesim_isa::{Diagnostic, Kernel, Language};
 use naga::ShaderStage;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -32,10 +34,16 @@ struct WgslModule {
 /// Reads a shader. `path` names it in messages.
 pub fn parse(path: &str, text: &str, options: &Options) -> Result<Box<dyn Module>> {
     let gave_up = || Diagnostic::unsupported(format!("naga, the WGSL compiler, failed on `{path}`"));
+    // Many such stacks at once would not fit under a cap on memory.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("naga".into()).stack_size(STACK_BYTES);
         let running = thread.spawn_scoped(scope, || translate(Source { path, text }, options));
-        running.map_err(|_| gave_up())?.join().map_err(|_| gave_up())?
+        running
+            .map_err(|_| Diagnostic::invalid("there is no memory to compile WGSL"))?
+            .join()
+            .map_err(|_| gave_up())?
     })
 }
 

@@ -5,7 +5,7 @@ use super::{Result, Source};
 use crate::Diagnostic;
 
 /// How deep the syntax may nest, which bounds the stack that the parsers use.
-const MAX_DEPTH: u32 = 100;
+const MAX_DEPTH: u32 = 200;
 
 pub struct Cursor<'a> {
     pub source: &'a Source,

@@ -75,6 +75,7 @@ pub fn check_traced(
     let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes());
     let capacity =
         u64::from(occupancy.map_or(1, |fit| fit.workgroups_per_core)) * u64::from(target.cores.count);
+    crate::footprint::check_resident(&machine, target, settings, capacity)?;
     let passes = Passes { machine, accessors: &Accessors::new(machine.program)?, settings, capacity };
     let (end, findings) = match Tracer::start(recording, launch, machine, lanesim_traces::RunKind::Checked)? {
         Some(tracer) => passes.run_traced(tracer),

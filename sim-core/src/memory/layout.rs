@@ -9,7 +9,7 @@ use lanesim_isa::address::{PRIVATE_WINDOW, SHARED_WINDOW, WINDOW_BYTES};
 use lanesim_isa::semantics::Thread;
 use lanesim_isa::{Diagnostic, IdVec, Param, ParamId, ParamKind, Space, Type, Variable, VariableId};
 
-use crate::{Argument, Buffer, Launch, Location};
+use crate::{Argument, Buffer, Launch, Location, footprint};
 
 const GLOBAL_SPACING_BITS: u32 = 40;
 /// Leaves room below the first buffer for null and the generic windows.
@@ -151,6 +151,8 @@ impl Layout {
             layout.variables[id] = layout.place_variable(variable, bytes)?;
         }
         layout.place_dynamic_shared(launch)?;
+        let variables = layout.global.list.iter().filter(|region| region.param.is_none());
+        footprint::check_variables(variables.map(|region| u64::from(region.bytes)).sum())?;
         Ok(layout)
     }
 

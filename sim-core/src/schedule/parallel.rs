@@ -15,7 +15,6 @@ use crate::{End, Settings};
 
 /// Enough to even out workgroups of unequal length, and few enough to make merging cheap.
 const SHARES_PER_THREAD: u64 = 16;
-const MAX_THREADS: usize = 1024;
 
 /// Whether, without a data race, the order of workgroups can change nothing.
 pub fn has_independent_workgroups(program: &Program) -> bool {
@@ -59,11 +58,7 @@ pub fn run_in_parallel(machine: Machine, target: &Target, settings: &Settings) -
         (profiler.tally, End::Finished)
     };
 
-    let threads = match settings.threads {
-        0 => std::thread::available_parallelism().map_or(1, usize::from),
-        threads => threads,
-    };
-    let threads = workgroups.min(threads.min(MAX_THREADS) as u64);
+    let threads = workgroups.min(settings.host_threads() as u64);
     // A host that cannot start threads can still do the work on this one.
     let pool = (threads > 1)
         .then(|| rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().ok())

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::{fill, fit, printable};
+use crate::text::{fill, fit, printable, xml};
 
 pub(super) const WIDTH: f64 = 760.0;
 pub(super) const MARGIN: f64 = 16.0;
@@ -53,8 +53,7 @@ impl Canvas {
             Text::Centred => r#" text-anchor="middle""#,
             Text::Right => r#" text-anchor="end""#,
         };
-        let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "");
-        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let text = xml(&printable(text));
         self.elements += &format!("<text x=\"{x:.1}\" y=\"{:.1}\"{look}>{text}</text>\n", y + 4.0);
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Cell, Report, Row, column_name};
 use crate::conform::Standing;
-use crate::text::{printable_lines, ranges, unstyled};
+use crate::text::{ranges, unstyled, xml};
 
 impl Report {
     pub fn to_junit(&self) -> String {
@@ -10,16 +10,14 @@ impl Report {
         let suites: String = self.rows.iter().map(|row| self.suite_xml(row)).collect();
         format!(
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {totals}>\n{suites}</testsuites>\n",
-            escaped(&self.subject_name())
+            xml(&self.subject_name())
         )
     }
 
     fn suite_xml(&self, row: &Row) -> String {
-        let name = escaped(&row.name);
-        let example = self
-            .failure_of(row)
-            .map(|failure| escaped(&unstyled(&self.explain(failure))))
-            .unwrap_or_default();
+        let name = xml(&row.name);
+        let example =
+            self.failure_of(row).map(|failure| xml(&unstyled(&self.explain(failure)))).unwrap_or_default();
         let case = |(&column, cell): (&usize, &Cell)| {
             let start = format!("    <testcase classname=\"{name}\" name=\"{}\"", column_name(column));
             let (element, deed) = match cell.standing {
@@ -45,11 +43,4 @@ fn counts<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> String {
         with(Standing::Failed),
         with(Standing::Undecided)
     )
-}
-
-fn escaped(text: &str) -> String {
-    let entities = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")];
-    entities
-        .into_iter()
-        .fold(printable_lines(text), |text, (character, entity)| text.replace(character, entity))
 }

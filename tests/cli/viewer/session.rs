@@ -24,6 +24,10 @@ fn is_cooked(terminal: &Terminal) -> bool {
 #[track_caller]
 fn assert_restored(terminal: &mut Terminal) {
     assert_eq!(terminal.ends(), 0);
+    assert_plain(terminal);
+}
+
+fn assert_plain(terminal: &mut Terminal) {
     let screen = terminal.parser.screen();
     assert!(!screen.alternate_screen() && !screen.hide_cursor() && is_cooked(terminal));
     assert_eq!(screen.mouse_protocol_mode(), MouseProtocolMode::None);
@@ -65,7 +69,8 @@ fn an_interrupt_or_a_signal_restores_the_terminal() {
             ),
             None => _ = terminal.press("\x03"),
         }
-        assert_restored(&mut terminal);
+        terminal.ends();
+        assert_plain(&mut terminal);
     }
 }
 

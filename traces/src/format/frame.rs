@@ -20,6 +20,8 @@ const STORED: u8 = 0;
 const LZ4: u8 = 1;
 /// LZ4 cannot shrink anything by more than this.
 const MAX_RATIO: usize = 256;
+/// The most that a reader takes for a frame, or unpacks a stream to.
+const MAX_BYTES: usize = 256 << 20;
 /// A long stream is compressed only if this much from its middle shrinks by an eighth. Noise never
 /// does, and trying costs more than all the rest of recording it.
 const SAMPLE_BYTES: usize = 1024;
@@ -131,7 +133,7 @@ impl Frame {
         ensure(cursor.byte()? == kind as u8)?;
         let (length, checksum) = (cursor.fixed(4)? as u64, cursor.fixed(4)? as u32);
         let end = offset + HEAD_BYTES as u64 + length;
-        ensure(end <= size)?;
+        ensure(end <= size && length <= MAX_BYTES as u64)?;
         let mut payload = vec![0; length as usize];
         file.read_exact(&mut payload)?;
         ensure(crc32fast::hash(&payload) == checksum).map(|()| Self { payload, end })
@@ -164,7 +166,7 @@ impl<'a> Stream<'a> {
     pub fn unpack(&self) -> Result<Cow<'a, [u8]>> {
         match self.codec {
             STORED => Ok(self.bytes.into()),
-            LZ4 if self.size / MAX_RATIO <= self.bytes.len() => {
+            LZ4 if self.size <= MAX_BYTES && self.size / MAX_RATIO <= self.bytes.len() => {
                 lz4_flex::block::decompress(self.bytes, self.size).map(Cow::from).map_err(|_| Error::Damaged)
             }
             _ => Err(Error::Damaged),

@@ -21,6 +21,9 @@ const REASONS: [Reason; 4] = [Reason::Turn, Reason::Join, Reason::Barrier, Reaso
 /// Far past any run, and far enough below the top for sums of cycles to fit.
 const MAX_CYCLE: u64 = 1 << 52;
 
+/// Twice the longest chunk that is written, which is that of a kernel with the most registers.
+const MAX_STEPS: usize = 1 << 19;
+
 /// What the next step is compared with.
 #[derive(Clone, Copy, Default)]
 pub struct Last {
@@ -112,6 +115,7 @@ impl Steps {
             let step = self.read(&mut cursor, &last, header)?;
             last = Last::of(&step);
             self.list.push(step);
+            ensure(self.list.len() <= MAX_STEPS)?;
         }
         ensure(!self.list.is_empty())
     }

@@ -1,11 +1,13 @@
-//! Reads files within a limit, and writes them whole or not at all.
+//! Reads files within a limit, and says why one cannot be read or written.
+
+mod output;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lanesim_isa::Diagnostic;
-use tempfile::NamedTempFile;
+pub(crate) use output::{Draft, check_writable, write};
 
 use crate::error::Result;
 use crate::text::byte_size;
@@ -61,37 +63,4 @@ pub(crate) fn failure(verb: &str, path: &Path, error: &io::Error) -> Diagnostic 
         io::ErrorKind::IsADirectory => refusal(verb, path, "it is a folder"),
         _ => refusal(verb, path, error.to_string().to_lowercase().split(" (os error").next().unwrap_or("")),
     }
-}
-
-/// Fails if [`write()`] would. It leaves nothing behind, so an interrupted run does not either.
-pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    draft(path).map(drop).map_err(|error| failure("write", path, &error))
-}
-
-/// Replaces `path` with what `fill` writes, in one step.
-pub(crate) fn write(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let written = draft(path).and_then(|(mut file, destination)| {
-        fill(file.as_file_mut())?;
-        Ok(file.persist(destination).map(drop)?)
-    });
-    written.map_err(|error| failure("write", path, &error))
-}
-
-/// A temporary file, and the path beside it that it is to replace: `path`, or what it links to.
-fn draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
-    let destination = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let old = match fs::metadata(&destination) {
-        Ok(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-        Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
-        Ok(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        old => old.ok(),
-    };
-    // Made by hand to get the permissions of any new file, where `tempfile` would make it private.
-    let create = |path: &Path| File::create_new(path);
-    let file = tempfile::Builder::new().prefix(".lanesim-").make_in(folder_of(&destination), create)?;
-    if let Some(old) = old {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    Ok((file, destination))
 }
