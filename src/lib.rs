@@ -46,6 +46,7 @@ mod data;
 mod error;
 mod files;
 mod finding;
+mod json;
 mod kernel;
 mod launch;
 mod report;

@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use super::Unusual;
 use super::agreement::Difference;
 use crate::error::harmless;
+use crate::json::{FORMAT, json_text, merged};
 use crate::launch::check::Checked;
 use crate::launch::expect::Judgement;
 use crate::launch::trace::Written;
-use crate::report::{FORMAT, describe, json_text, judgement_json, merged};
+use crate::report::{describe, judgement_json};
 use crate::text::{
     BAD, BOLD, GOOD, PLAIN, UNSURE, axes, counted, labelled, listed, ranges, styled, unstyled,
 };

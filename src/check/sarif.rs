@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::CheckReport;
 use super::report::Sighting;
-use crate::report::{json_text, merged};
+use crate::json::{json_text, merged};
 
 /// The rules of the results that are not findings.
 const WRONG_OUTPUT: (&str, &str) =

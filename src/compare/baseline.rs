@@ -11,7 +11,7 @@ use super::row::{Row, Status, Subject};
 use super::store::{Contents, check_version};
 use crate::error::Result;
 use crate::files;
-use crate::report::FORMAT;
+use crate::json::FORMAT;
 use crate::text::{BAD, BOLD, GOOD, counted, grouped, labelled};
 
 pub(crate) struct Baseline {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::ranking::{Comparison, Entry, Mark};
 use super::table::{FIRST_WORDS, HEADER, cells};
-use crate::report::{FORMAT, json_text, merged};
+use crate::json::{FORMAT, json_text, merged};
 use crate::text::printable;
 
 /// The columns of a CSV file that follow the axes, by their keys in JSON.

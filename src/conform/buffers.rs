@@ -9,7 +9,7 @@ use strum::{Display, EnumCount, VariantArray};
 
 use super::reference::Expected;
 use super::sample::{MAX_SKEW, Sample, Workgroup};
-use super::test::{Control, Operation, Test, stored};
+use super::test::{Operation, Test, stored};
 
 /// The words of a record, which the thread's values follow.
 #[derive(Clone, Copy, Display, EnumCount, VariantArray)]
@@ -92,9 +92,7 @@ impl Buffers<'_> {
             let first_thread = subgroup % self.workgroups[0].len() * self.workgroups[0][0].lanes();
             for lane in 0..sample.lanes() {
                 records.extend(Field::VARIANTS.iter().map(|field| match field {
-                    Field::Active => {
-                        u64::from(test.control == Control::Members || sample.active >> lane & 1 != 0)
-                    }
+                    Field::Active => sample.calls(test, lane).into(),
                     Field::Operand => start.map_or(sample.operands[lane].into(), |start| start as u64),
                     Field::Defined => expected.iter().any(|row| row[lane].is_some()).into(),
                     Field::Members => sample.team_of(lane) as u64,

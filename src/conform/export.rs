@@ -61,7 +61,7 @@ pub(super) fn vector(test: &Test, sample: &Sample, position: Position, expected:
         (name.to_string(), Value::from_iter(rows))
     };
     let row = |row: &Vec<Option<u64>>| Value::from_iter(row.iter().map(|value| value.map(bits)));
-    let active = if test.control == Control::Members { sample.launched() } else { sample.active };
+
     let members = (test.control == Control::Members)
         .then(|| Value::from_iter((0..sample.lanes()).map(|lane| bits(sample.team_of(lane) as u64))));
     let space = match test.operation {
@@ -79,7 +79,7 @@ pub(super) fn vector(test: &Test, sample: &Sample, position: Position, expected:
         "lanes": sample.lanes(),
         "subgroup": position.index,
         "subgroups": position.count,
-        "active": format!("{active:#x}"),
+        "active": format!("{:#x}", sample.callers(test)),
         "members": members,
         "operand": operand.map(|kind| json!({ "kind": kind, "values": sample.operands })),
         "inputs": Value::from_iter(test.inputs().iter().zip(sample.values.chunks(test.components)).map(input)),

@@ -6,7 +6,7 @@ use lanesim_isa::{Combine, LaneKind, Reach, Type};
 use strum::Display;
 
 use super::sample::Sample;
-use super::test::{BallotUse, Control, Operation, Query, Test};
+use super::test::{BallotUse, Operation, Query, Test};
 
 /// For each result, a value for each lane. `None` is undefined, or a lane that takes no part.
 pub type Expected = Vec<Vec<Option<u64>>>;
@@ -53,8 +53,7 @@ pub fn agrees(test: &Test, expected: Option<u64>, found: u64) -> bool {
 pub fn expected(test: &Test, sample: &Sample, position: Position) -> Expected {
     let (count, lanes) = (test.results().1, sample.lanes());
     let each = |result: &dyn Fn(usize, usize) -> Option<u64>| -> Expected {
-        let takes_part = |lane| test.control == Control::Members || sample.active >> lane & 1 != 0;
-        let row = |at| (0..lanes).map(|lane| takes_part(lane).then(|| result(at, lane))?).collect();
+        let row = |at| (0..lanes).map(|lane| sample.calls(test, lane).then(|| result(at, lane))?).collect();
         (0..count).map(row).collect()
     };
     match test.operation {
@@ -111,8 +110,7 @@ fn across(test: &Test, sample: &Sample, component: usize, size: u32) -> Vec<Resu
     let mut args: Vec<Args> = (0..sample.lanes()).map(of_lane).collect();
     args.resize(size as usize, Args::default());
     let mut results = vec![None; args.len()];
-    let others = if test.control == Control::Members { sample.launched() & !sample.active } else { 0 };
-    for team in [sample.active, others] {
+    for team in [sample.active, sample.callers(test) & !sample.active] {
         match &test.operation {
             Operation::Lanes(kind) => lanes::evaluate(kind.of(test.ty), team, &args, &mut results),
             &Operation::Shfl(mode, _) => {

@@ -40,6 +40,15 @@ impl Sample {
         first_lanes(self.lanes() as u32)
     }
 
+    /// The lanes that run the test's operation at all.
+    pub fn callers(&self, test: &Test) -> LaneMask {
+        if test.control == Control::Members { self.launched() } else { self.active }
+    }
+
+    pub fn calls(&self, test: &Test, lane: usize) -> bool {
+        self.callers(test) >> lane & 1 != 0
+    }
+
     /// The lanes that run the operation together with `lane`, under member masks.
     pub fn team_of(&self, lane: usize) -> LaneMask {
         if self.active >> lane & 1 != 0 { self.active } else { self.launched() & !self.active }

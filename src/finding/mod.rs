@@ -12,6 +12,7 @@ use rules::RuleText;
 use serde_json::{Value, json};
 pub(crate) use wording::Scene;
 
+use crate::json::merged;
 use crate::kernel::sources::Sources;
 use crate::text::{COLUMNS, fill, printable};
 
@@ -102,7 +103,7 @@ impl Finding {
             .related
             .iter()
             .map(|Related { file, line, message }| json!({ "file": file, "line": line, "message": message }));
-        crate::report::merged([
+        merged([
             json!({ "kind": self.kind, "rule": self.rule, "message": self.message, "file": self.file, "line": self.line }),
             self.thread.clone(),
             json!({ "count": self.count, "related": Value::from_iter(related) }),

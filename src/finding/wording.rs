@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::{Finding, Related, quote, rules};
 use crate::Array;
+use crate::json::merged;
 use crate::kernel::slots::Slots;
 use crate::kernel::sources::Sources;
-use crate::report::merged;
 use crate::text::{axes, counted, ranges};
 
 /// The launch that findings come from.

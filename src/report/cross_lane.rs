@@ -8,9 +8,9 @@ use lanesim_sim_core::CollectiveCounts;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::json::merged;
 use super::lines::number;
 use super::{Report, share};
+use crate::json::merged;
 use crate::text::{BOLD, COLUMNS, fill, fit, grouped, printable, styled};
 
 /// What a row's name may take, so that its sequence has room too.

@@ -4,8 +4,8 @@ use lanesim_sim_core::{Outcome, Timing};
 use serde_json::{Value, json};
 
 use super::Report;
-use super::json::merged;
 use crate::Array;
+use crate::json::merged;
 use crate::kernel::slots::Slots;
 use crate::launch::expect::Judgement;
 use crate::text::{COLUMNS, axes, fit, grouped, percent, printable, table};

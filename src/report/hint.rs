@@ -59,8 +59,8 @@ impl Report {
     }
 
     fn short_subgroup(&self) -> Option<String> {
-        let (threads, lanes) = (self.shape.threads(), self.machine.lanes);
-        let idle = 1.0 - share(threads.into(), (self.shape.subgroups() * lanes).into());
+        let (threads, lanes, (empty, all)) = (self.shape.threads(), self.machine.lanes, self.empty_lanes());
+        let idle = share(empty.into(), all.into());
         (idle >= 0.1).then(|| {
             format!(
                 "a workgroup of {threads} leaves {} of the lanes empty. Make its size a multiple of {lanes}.",

@@ -7,10 +7,8 @@ use strum::VariantArray;
 use super::summary::describe;
 use super::{Counters, Report};
 use crate::Finding;
+use crate::json::{FORMAT, json_text, merged};
 use crate::launch::expect::Judgement;
-use crate::text::steers_terminal;
-
-pub(crate) const FORMAT: u32 = 1;
 
 impl Report {
     /// The report as `lanesim run --json` prints it.
@@ -41,7 +39,7 @@ impl Report {
             "dispatches": self.dispatches_json(),
             "lines": Value::from_iter(self.outcome.lines.iter().map(line)),
         });
-        to_text(&merged([run, self.time_json(), self.counters_json(&self.outcome.total), details]))
+        json_text(&merged([run, self.time_json(), self.counters_json(&self.outcome.total), details]))
     }
 
     pub(super) fn time_json(&self) -> Value {
@@ -90,25 +88,4 @@ pub(crate) fn judgement_json((slot, judgement): &(String, Judgement)) -> Value {
             "differing": mismatch.differing,
         }),
     }
-}
-
-/// One object with the keys of all `objects`.
-pub(crate) fn merged<const N: usize>(objects: [Value; N]) -> Value {
-    let entries = objects.into_iter().filter_map(|object| match object {
-        Value::Object(entries) => Some(entries),
-        _ => None,
-    });
-    entries.flatten().collect()
-}
-
-/// Indented JSON, with even the control characters that JSON allows escaped.
-pub(crate) fn to_text(value: &Value) -> String {
-    let mut text = String::new();
-    for c in format!("{value:#}\n").chars() {
-        match c != '\n' && steers_terminal(c) {
-            true => text += &format!("\\u{:04x}", u32::from(c)),
-            false => text.push(c),
-        }
-    }
-    text
 }

@@ -13,7 +13,7 @@ use std::fmt;
 
 pub use counters::{Counters, Divergence, GlobalTraffic, LdsTraffic};
 
-pub(crate) use json::{FORMAT, judgement_json, merged, to_text as json_text};
+pub(crate) use json::judgement_json;
 use lanesim_configs::Target as Machine;
 use lanesim_isa::Diagnostic;
 use lanesim_isa::semantics::Shape;
@@ -113,7 +113,7 @@ impl Report {
         let brief = |Finding { message, file, line, .. }| {
             line.into_iter().fold(Diagnostic::invalid(message), |brief, line| brief.at_line(&file, line))
         };
-        let finding = self.outcome.findings.first().map(|finding| brief(self.scene().finding(finding)));
+        let finding = self.findings().into_iter().next().map(brief);
         finding.or_else(|| self.scene().early_end(&self.outcome.end, self.budget))
     }
 

@@ -35,7 +35,7 @@ impl Report {
     }
 
     /// The lanes of a workgroup's warps that hold no thread, and all of their lanes.
-    fn empty_lanes(&self) -> (u32, u32) {
+    pub(super) fn empty_lanes(&self) -> (u32, u32) {
         let all = self.shape.threads().next_multiple_of(self.machine.lanes);
         (all - self.shape.threads(), all)
     }

@@ -133,9 +133,10 @@ fn rows(test: &Test, example: &Example) -> (Vec<(String, Vec<String>)>, Vec<bool
     let (sample, at) = (example.sample(), example.first_wrong(test).map_or(0, |(at, _)| at));
     let (result_type, results) = test.results();
     let each = |cell: &dyn Fn(usize) -> String| Vec::from_iter((0..sample.lanes()).map(cell));
-    let is_active = |lane: usize| test.control == Control::Members || sample.active >> lane & 1 != 0;
-    let if_active =
-        |cell: &dyn Fn(usize) -> String| each(&|lane| if is_active(lane) { cell(lane) } else { "-".into() });
+
+    let if_active = |cell: &dyn Fn(usize) -> String| {
+        each(&|lane| if sample.calls(test, lane) { cell(lane) } else { "-".into() })
+    };
     let part = |name: &str, at: usize, of: usize| if of > 1 { format!("{name}[{at}]") } else { name.into() };
 
     let mut rows = vec![("lane".to_owned(), each(&|lane| lane.to_string()))];

@@ -6,9 +6,7 @@ use super::{Report, Row, column_name};
 use crate::conform::export::{bits, vector};
 use crate::conform::target::specifications::{self, SPECIFICATIONS};
 use crate::conform::{Failure, Standing, Subject};
-use crate::report::{json_text, merged};
-
-const FORMAT: u32 = 1;
+use crate::json::{FORMAT, json_text, merged};
 
 impl Report {
     pub fn to_json(&self) -> String {
