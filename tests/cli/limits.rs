@@ -141,7 +141,7 @@ fn threads_are_held_to_what_fits() {
 fn a_hundred_million_threads_are_legal() {
     let folder = Folder::new();
     folder.write("none.lane", "kernel none() block(1000) {}");
-    assert_ends(&folder, "run none.lane --grid 100000 --no-timing", 0, "100,000,000 threads");
+    assert_ends(&folder, "run none.lane --grid 100000 --no-timing", 0, "100,000,000 thread instructions");
 }
 
 /// A test's thread has a quarter of the main thread's stack.

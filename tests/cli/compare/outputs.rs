@@ -40,5 +40,5 @@ fn a_name_is_never_taken_for_a_formula_or_for_markup() {
     let printed = |form: &str| folder.run(&format!("{FROZEN} --{form} -")).stdout;
     assert!(printed("csv").contains("\n\"'=a,\"\"b\"\"|<i>&\u{fffd}\",vega64,"));
     assert!(printed("markdown").contains("| =a,\"b\"\\|\\<i\\>\\&\u{fffd} |"));
-    assert!(printed("svg").contains("=a,\"b\"|&lt;i&gt;&amp;\u{fffd}"));
+    assert!(printed("svg").contains("=a,&quot;b&quot;|&lt;i&gt;&amp;\u{fffd}"));
 }

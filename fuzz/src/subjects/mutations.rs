@@ -94,7 +94,7 @@ pub fn of_bytes(input: &[u8], rng: &mut Rng) -> Vec<u8> {
     let mut bytes = if input.is_empty() { vec![0] } else { input.to_vec() };
     let at = index(&bytes, rng);
     match rng.below(5) {
-        0 => drop(bytes.splice(at..=at, crate::traces::number(edge(rng) as usize))),
+        0 => drop(bytes.splice(at..=at, super::traces::number(edge(rng) as usize))),
         1 => bytes[at] = edge(rng) as u8,
         2 => bytes[at] ^= 1 << rng.below(8),
         _ => bytes[at] = bytes[at].wrapping_add(rng.pick(&[1, 2, 254, 255])),

@@ -23,7 +23,7 @@ const MACHINES: [(&str, u32, &str); 9] = [
 ];
 
 pub fn feed(name: &str, input: &[u8]) -> bool {
-    let rng = &mut crate::choices(input);
+    let rng = &mut super::choices(input);
     let launch = launch(name, input, rng);
     let ran = use_launch(launch.clone().timing(rng.percent(70)));
     ran && shown(launch.check()).map(|report| black_box((report.to_string(), report.to_sarif()))).is_some()

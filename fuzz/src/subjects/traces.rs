@@ -28,7 +28,7 @@ const PANES: &[u8] = b"123456";
 
 pub fn feed(input: &[u8]) -> bool {
     let file = if input.starts_with(SIGNATURE) { resealed(input.to_vec()) } else { packed(input) };
-    let rng = &mut crate::choices(input);
+    let rng = &mut super::choices(input);
     let Ok(trace) = Trace::read(Cursor::new(file)) else { return false };
     let is_whole = query(&trace, rng).and(trace.export_perfetto(sink())).is_ok();
     if let Ok(Some(viewer)) = Viewer::new(trace, Colours::On) {

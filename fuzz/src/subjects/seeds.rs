@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lanesim_isa::{text, verify};
 
-use crate::{Subject, traces};
+use super::{Subject, traces};
 
 /// A longer input mostly costs time.
 const MOST_BYTES: usize = 20_000;
