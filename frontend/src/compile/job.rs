@@ -13,6 +13,9 @@ use crate::Options;
 
 /// The scratch folder of the headers that lanesim provides.
 const HEADERS: &str = "include/";
+/// What glslc, clang and nvcc say of a header in an encoding that they cannot read.
+const ENCODING_SIGNS: [&str; 3] = ["'\u{fffd}' : unexpected token", "byte order mark", "null character(s)"];
+const ENCODING_HELP: &str = "save the files that it includes as UTF-8, with no byte-order mark";
 
 pub struct Job<'a> {
     pub options: &'a Options,
@@ -102,7 +105,11 @@ impl<'a> Job<'a> {
                 .replace(&*self.scratch("source").to_string_lossy(), &name)
                 .replace(&*self.scratch(HEADERS).to_string_lossy(), ""),
         };
-        Err(Diagnostic::invalid(format!("{program} could not compile `{name}`\n{said}")))
+        let help = ENCODING_SIGNS.iter().any(|sign| said.contains(sign)).then(|| ENCODING_HELP.to_owned());
+        Err(Diagnostic {
+            help,
+            ..Diagnostic::invalid(format!("{program} could not compile `{name}`\n{said}"))
+        })
     }
 }
 

@@ -74,7 +74,20 @@ fn a_kernel_gives_the_same_report_however_it_was_saved() {
 }
 
 #[test]
-fn so_do_a_launch_a_target_and_a_table() {
+fn a_header_that_its_compiler_cannot_read_gets_the_fix() {
+    let folder = samples();
+    let [header, ..] = variants("#define STEP 2\n");
+    folder.write("step.h", header).write("add.comp", "#version 450\n#include \"step.h\"\nvoid main() {}\n");
+    for (file, program) in [("add.comp", "glslc"), ("add.cl", "clang-15"), ("add.cu", "nvcc")] {
+        if has_programs(&[program]) {
+            let said = folder.transcript(2, [format!("inspect {file}")]);
+            assert!(said.contains("step.h") && said.contains("as UTF-8, with no byte-order mark"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn a_launch_a_target_and_a_table_read_the_same_however_they_were_saved() {
     let folder = Folder::new();
     assert_unchanged(&folder, "scale-v1.ron", 4, "run scale-v1.ron");
     assert_unchanged(&folder, "wide48.ron", 4, "run scale-v1.ron --target wide48.ron --lanes 48");
