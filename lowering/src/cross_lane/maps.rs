@@ -8,6 +8,9 @@ use lanesim_isa::NativeCall;
 use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use rustc_hash::FxHashMap;
 
+/// The most instructions that may share one wish among them.
+pub const MAX_PARTS: u32 = 4;
+
 /// What each of the hardware's lanes must get. A lane that is in neither part may get anything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Wish {
@@ -102,7 +105,8 @@ impl<'a> Catalog<'a> {
         let instruction = self.instructions[index];
         let entries = self.entries[index].get_or_init(|| entries(instruction, self.target.lanes));
         let readers = wish.readers();
-        let (mut most, mut leaders) = (1, Vec::new());
+        // A call that serves fewer could not be the largest part.
+        let (mut most, mut leaders) = (readers.count_ones().div_ceil(MAX_PARTS).max(1), Vec::new());
         for entry in entries {
             if entry.most_served(wish) < most {
                 continue;

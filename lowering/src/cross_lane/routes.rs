@@ -5,11 +5,8 @@ use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::{Alu, AluOp, Fallback, Operand, Type};
 
 use super::formula::Formula;
-use super::maps::{Fit, Wish};
+use super::maps::{Fit, MAX_PARTS, Wish};
 use super::writer::Writer;
-
-/// The most instructions that may share one wish among them.
-const MAX_PARTS: u32 = 4;
 
 /// What a lane does with the value that it reads.
 #[derive(Clone, Copy, Debug)]

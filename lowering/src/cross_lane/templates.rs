@@ -5,6 +5,7 @@
 
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::{AluOp, Fold, Reach};
+use rustc_hash::FxHashMap;
 
 use super::formula::Formula;
 use super::maps::Wish;
@@ -75,7 +76,11 @@ impl Teams {
     }
 
     fn those(&self, test: impl Fn(u32, u32) -> bool) -> LaneMask {
-        (0..self.lanes).filter(|&lane| test(self.rank(lane).0, self.rank(lane).1)).map(|lane| 1 << lane).sum()
+        let passes = |&lane: &u32| {
+            let (rank, count) = self.rank(lane);
+            test(rank, count)
+        };
+        (0..self.lanes).filter(passes).map(|lane| 1 << lane).sum()
     }
 
     /// The inputs that count towards the result of `lane`.
@@ -203,12 +208,10 @@ impl Teams {
             let kept = needed & !readers;
             needed = lanes_of(readers)
                 .fold(if combines { needed } else { 0 }, |needed, lane| needed | 1 << chosen(lane));
+            let mut holders = FxHashMap::<Option<LaneMask>, LaneMask>::default();
+            lanes_of(needed).for_each(|lane| *holders.entry(before[lane]).or_default() |= 1 << lane);
             let mut sources = vec![0; self.lanes as usize];
-            for lane in lanes_of(readers) {
-                let set = before[chosen(lane)];
-                sources[lane] =
-                    lanes_of(needed).filter(|&other| before[other] == set).map(|other| 1 << other).sum();
-            }
+            lanes_of(readers).for_each(|lane| sources[lane] = holders[&before[chosen(lane)]]);
             steps.push(if combines { Step::Combine } else { Step::Move }(source, Wish { sources, kept }));
         }
         steps.reverse();
