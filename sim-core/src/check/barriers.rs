@@ -98,7 +98,7 @@ impl Barriers {
                 &mut opening.waiters
             } |= threads;
             for (&result, taint) in ops[*pc].results.iter().zip(vote) {
-                threads.iter().for_each(|thread| registers.set(result, thread, taint.spread()));
+                threads.iter().for_each(|thread| registers.set(result, &[(thread, taint.spread())]));
             }
         }
         opening.waiters = opening.waiters.without(&opening.passers);

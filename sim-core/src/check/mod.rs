@@ -29,9 +29,6 @@ use crate::program::{Op, Program};
 use crate::trace::{Recording, Tracer};
 use crate::{Breach, End, Finding, Launch, Occupancy, Rule, Settings};
 
-/// After this share of its budget, any loop of a workgroup may be a wait, even one without atomics.
-const PATIENCE: u64 = 64;
-
 /// What a check found. The launch's buffers hold its outputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checked {
@@ -69,7 +66,7 @@ pub fn check_traced(
         },
         level: settings.simd.0,
         budget: settings.budget,
-        patience: settings.budget / PATIENCE,
+        patience: settings.budget,
     };
     // A workgroup that is too large for this target breaks no rule of its language.
     let occupancy = Occupancy::of(target, shape.subgroups(), launch.registers, layout.shared_bytes());

@@ -160,8 +160,7 @@ impl Watcher for Checker<'_> {
 
     fn met(&mut self, meeting: &Meeting) {
         let Some(group) = &mut self.running else { return };
-        Collective { meeting, registers: &mut group.undefined.registers, verdicts: &mut self.verdicts }
-            .check();
+        Collective { meeting, undefined: &mut group.undefined, verdicts: &mut self.verdicts }.check();
         if let LaneKind::Barrier(spaces) = meeting.kind.kind {
             let exited = meeting.members().unwrap_or(0) & meeting.launched() & !meeting.live;
             let waiters = &Mask::of_warp(meeting.who.first_thread + meeting.first, meeting.team | exited);

@@ -17,9 +17,12 @@ use crate::schedule::{Hangs, has_independent_workgroups, run_share};
 use crate::trace::{self, Tracer};
 use crate::{End, Progress, Settings};
 
+/// After this share of its budget, any loop of a workgroup may be a wait, even one without atomics.
+const PATIENCE: u64 = 64;
 /// Enough that threads finish together.
 const SHARES_PER_THREAD: u64 = 64;
 
+#[derive(Clone, Copy)]
 pub struct Passes<'a> {
     pub machine: Machine<'a>,
     pub accessors: &'a Accessors,
@@ -31,12 +34,18 @@ pub struct Passes<'a> {
 impl Passes<'_> {
     /// A trace cannot start again, so its one pass is exact.
     pub fn run_traced(&self, tracer: Box<Tracer>) -> (End, Findings) {
-        self.on_one_thread(&Screen::new(self.machine, self.accessors, Scrutiny::Exact), Some(tracer))
+        let screen = Screen::new(self.machine, self.accessors, Scrutiny::Exact);
+        Passes { machine: self.impatient(), ..*self }.on_one_thread(&screen, Some(tracer))
+    }
+
+    /// Warps that may be waiting run one by one, which is slow. So it is only for a launch that needs it.
+    fn impatient(&self) -> Machine<'_> {
+        Machine { patience: self.machine.budget / PATIENCE, ..self.machine }
     }
 
     pub fn run(&self) -> (End, Findings) {
         let mut screen = Screen::new(self.machine, self.accessors, Scrutiny::Writes);
-        let (mut threads, told) = (self.threads(), AtomicU64::new(0));
+        let (mut machine, mut threads, told) = (self.machine, self.threads(), AtomicU64::new(0));
         loop {
             // A workgroup is news only the first time that it finishes.
             let finished = AtomicU64::new(0);
@@ -44,13 +53,17 @@ impl Passes<'_> {
                 let finished = finished.fetch_add(count, Relaxed) + count;
                 (self.settings.on_finished)(finished.saturating_sub(told.fetch_max(finished, Relaxed)));
             };
-            let pass = Passes { settings: &Settings { on_finished, ..*self.settings }, ..*self };
+            let pass = Passes { machine, settings: &Settings { on_finished, ..*self.settings }, ..*self };
             let outcome = match threads {
                 1 => pass.on_one_thread(&screen, None),
                 _ => (End::Finished, pass.on_threads(&screen, threads)),
             };
-            if !screen.has_alarm() {
-                return outcome;
+            match outcome.0 {
+                _ if screen.has_alarm() => {}
+                End::BudgetSpent(_) if machine.patience == machine.budget && machine.budget > 0 => {
+                    machine = self.impatient()
+                }
+                _ => return outcome,
             }
             if !screen.start_again() || screen.exact_spaces().contains(Spaces::GLOBAL) {
                 threads = 1;

@@ -55,6 +55,13 @@ fn starting_again_leaves_no_mark_on_the_buffers() {
 }
 
 #[test]
+fn a_wait_on_plain_memory_ends_or_is_proved_to_hang() {
+    let wait = "var polls = 0; while i == 0 && sums[0] == 0 { polls += sums[1] }; data[i] = polls";
+    assert_eq!(on_any_threads(&format!("{wait}; if i == 39 {{ sums[0] = 1 }}")).0.end, End::Finished);
+    assert!(matches!(on_any_threads(wait).0.end, End::Hung(_)));
+}
+
+#[test]
 fn any_number_of_threads_finds_the_same() {
     use Kind::*;
     let cases: [(&str, &[Kind]); 9] = [

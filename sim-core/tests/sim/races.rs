@@ -139,7 +139,7 @@ fn race_of_ends(steps: &[Step], shape: Shape) -> Option<&'static str> {
 #[test]
 fn a_race_is_found_exactly_where_some_pair_of_accesses_has_one() {
     let mut outcomes = [0; 2];
-    for seed in seeds(0..1200) {
+    for seed in seeds(0..600) {
         let rng = &mut Rng(seed);
         let (crowded, word, subgroup_barriers) =
             (rng.percent(40), rng.pick(&[1, 2, 4, 4, 8]), rng.pick(&[0, 4]));

@@ -1,8 +1,12 @@
 //! The accesses to one memory that a later access may still race with.
 
+use std::collections::VecDeque;
+
 use super::clock::Tick;
 
 const PAGE_WORDS: usize = 256;
+/// The stamps that [`History::trim`] leaves: these for any memory, and so many for each word of its pages.
+const ROOM: (usize, usize) = (4 << 20, 3);
 
 /// One thread's access to some bytes of one word, in 64 bits. Without bytes it is a free place.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +53,11 @@ impl Stamp {
 #[derive(Default)]
 pub struct History {
     pages: Vec<Vec<Stamp>>,
+    /// The pages that have stamps, oldest first.
+    kept: VecDeque<usize>,
+    /// How many pages have been started, and how many stamps those that are kept have.
+    started: usize,
+    stamps: usize,
 }
 
 impl History {
@@ -71,5 +80,19 @@ impl History {
         }
         self.pages[index] = deeper;
         self.of(word)[depth] = stamp;
+        self.stamps += PAGE_WORDS;
+        if depth == 0 {
+            self.kept.push_back(index);
+            self.started = self.pages.len().min(self.started + 1);
+        }
+    }
+
+    /// Forgets the oldest pages of a history that is many times the size of its memory.
+    pub fn trim(&mut self) {
+        while self.stamps > ROOM.0 + ROOM.1 * PAGE_WORDS * self.started
+            && let Some(oldest) = self.kept.pop_front()
+        {
+            self.stamps -= std::mem::take(&mut self.pages[oldest]).len();
+        }
     }
 }

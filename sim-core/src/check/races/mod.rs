@@ -174,6 +174,10 @@ impl<'a> Races<'a> {
                 }
             }
         }
+        // Where a race has been found already, forgetting costs no verdict.
+        if !clashes.is_empty() {
+            shadow.history.trim();
+        }
         for clash in clashes {
             self.report(local, who, touch, &clash, verdicts);
         }

@@ -5,7 +5,15 @@
 use lanesim_isa::semantics::{Args, fold};
 use lanesim_isa::{Alu, AluOp, Flags};
 
+/// Whether [`undefined_bits`] looks at the operands' values.
+pub fn depends_on_values(alu: Alu) -> bool {
+    use AluOp::*;
+    alu.op == Select
+        || !alu.ty.is_float() && !matches!(alu.op, Move | Not | Xor | Add | Sub | Neg | Min | Max)
+}
+
 /// `undefined` has the undefined bits of each of `values`. The result may have bits past its size.
+#[inline(always)]
 pub fn undefined_bits(alu: Alu, values: Args, undefined: Args) -> u64 {
     use AluOp::*;
     let ([a, b, c, d], [ua, ub, uc, ud]) = (values, undefined);
@@ -80,6 +88,7 @@ mod tests {
                 let (values, undefined, flips) = (operands(), operands(), operands());
                 let other: Args = std::array::from_fn(|at| values[at] ^ undefined[at] & !flips[at]);
                 let changed = fold(alu, &values) ^ fold(alu, &other);
+                let values = if depends_on_values(alu) { values } else { Args::default() };
                 assert_eq!(
                     changed & !undefined_bits(alu, values, undefined),
                     0,

@@ -56,7 +56,7 @@ impl Undefined {
                 let Some(words) = self.words(touch.memory) else { return };
                 match words.load(offset, touch.access.element.bytes(), verdicts.reader(op, thread)) {
                     Some(taint) if combines => used.push((thread, taint)),
-                    Some(taint) => self.registers.set(result, thread, taint),
+                    Some(taint) => self.registers.set(result, &[(thread, taint)]),
                     None => {}
                 }
             }

@@ -9,6 +9,7 @@ mod words;
 use lanesim_isa::semantics::Args;
 use lanesim_isa::{Alu, AluOp, Flags, Language, Mode, Space, Transfer};
 
+use shadow::Doubts;
 pub use shadow::{Reader, Registers, Taint};
 use words::Words;
 
@@ -24,7 +25,7 @@ pub struct Undefined {
     shared: Words,
     private: Words,
     /// The results of one operation, which may replace its operands. It is kept to save allocating it.
-    pending: Vec<(usize, Taint)>,
+    pub pending: Vec<(usize, Taint)>,
 }
 
 /// Whether `op` can make or use an undefined value even though no register holds one.
@@ -76,7 +77,13 @@ impl Undefined {
                 Some(Mask::first_threads(Mask::THREADS).without(&event.who.in_workgroup(event.running)));
         }
         match &op.code {
-            Code::Alu(alu, _) => self.arithmetic(*alu, event, &active, verdicts.machine.program.language),
+            &Code::Alu(alu, _) => {
+                let language = verdicts.machine.program.language;
+                self.arithmetic(alu, event, &active, language);
+                if limits_shift(alu, language) {
+                    self.shift(alu, event);
+                }
+            }
             Code::Native(how, native) => {
                 active = native::results(event, (*how, native), &self.registers, &mut self.pending)
             }
@@ -104,9 +111,7 @@ impl Undefined {
         }
         self.registers.idle = None;
         self.registers.define(&op.results, &active);
-        for &(thread, taint) in &self.pending {
-            self.registers.set(op.results[0], thread, taint);
-        }
+        op.results.iter().take(1).for_each(|&result| self.registers.set(result, &self.pending));
     }
 
     /// A guard on arithmetic is a select, and on anything else a branch.
@@ -140,61 +145,73 @@ impl Undefined {
 
     fn arithmetic(&mut self, alu: Alu, event: &Event, active: &Mask, language: Language) {
         let Event { who, op, file, .. } = event;
-        let reader = |thread| Reader { site: op.site, thread, lanes: who.shape.lanes };
-        let value = |arg: Operand, thread: usize| file.get(arg, thread - who.first_thread);
         let suspects = self.registers.suspects(&op.args, active);
-        if let Some(signature) = (!suspects.is_empty()).then(|| alu.signature()).flatten() {
-            for thread in suspects.iter() {
-                let (mut values, mut taints) = (Args::default(), [None; 4]);
-                for (at, (&arg, bits)) in op.args.iter().zip(&signature.args).enumerate() {
-                    values[at] = value(arg, thread);
-                    taints[at] = match arg.low == Reg::UNDEFINED && alu.flags.contains(Flags::BALLOT) {
-                        true => Some(reader(thread).taint(rulebook::ballot(language).range, Cause::Ballot)),
-                        false => self.registers.get(arg, reader(thread)),
-                    }
-                    .and_then(|taint| taint.within(bits.mask()));
-                }
-                let result = result_of(alu, values, taints)
-                    .and_then(|taint| taint.within(signature.results[0].mask()));
-                self.pending.extend(result.map(|taint| (thread, taint)));
-            }
+        let Some(signature) = (!suspects.is_empty()).then(|| alu.signature()).flatten() else { return };
+        let (mut doubts, mut sizes) = ([Doubts::default(); 4], Args::default());
+        for (at, (&arg, bits)) in op.args.iter().zip(&signature.args).enumerate() {
+            (doubts[at], sizes[at]) = (self.registers.doubts(arg), bits.mask());
         }
-        if limits_shift(alu, language) {
-            let (amounts, bits) = (file.source(op.args[1].low), alu.ty.bits().count());
-            let may_be_large =
-                |index| amounts.chunk(index).0.iter().fold(0, |all, amount| all | amount) >= bits;
-            if !event.active.chunks.clone().any(may_be_large) {
-                return;
+        let (count, size) = (signature.args.len().min(op.args.len()), signature.results[0].mask());
+        let valued = if alu::depends_on_values(alu) { &op.args[..count] } else { &[] };
+        suspects.iter().for_each(|thread| {
+            let (mut values, mut undefined) = (Args::default(), Args::default());
+            (0..count).for_each(|at| undefined[at] = doubts[at].bits(thread) & sizes[at]);
+            values
+                .iter_mut()
+                .zip(valued)
+                .for_each(|(value, &arg)| *value = file.get(arg, thread - who.first_thread));
+            let reader = Reader { site: op.site, thread, lanes: who.shape.lanes };
+            let taint =
+                |at: usize| match op.args[at].low == Reg::UNDEFINED && alu.flags.contains(Flags::BALLOT) {
+                    true => Some(reader.taint(rulebook::ballot(language).range, Cause::Ballot)),
+                    false => self.registers.get(op.args[at], reader),
+                };
+            if let Some(taint) = blame(alu, values, undefined, taint).and_then(|taint| taint.within(size)) {
+                self.pending.push((thread, taint));
             }
-            for thread in event.active.each_thread() {
-                let (amount, thread) = (amounts.thread(thread), who.first_thread + thread);
-                if amount >= bits {
-                    let taint =
-                        reader(thread).taint(Rule::SpvShiftRange, Cause::Shift { amount, bits: bits as u8 });
-                    self.pending.extend(taint.within(alu.ty.bits().mask()).map(|taint| (thread, taint)));
-                }
-            }
+        });
+    }
+
+    /// Makes the result undefined in the threads that shift by its size or more.
+    fn shift(&mut self, alu: Alu, Event { who, op, file, active, .. }: &Event) {
+        let (amounts, bits) = (file.source(op.args[1].low), alu.ty.bits().count());
+        let may_be_large = |index| amounts.chunk(index).0.iter().fold(0, |all, amount| all | amount) >= bits;
+        if !active.chunks.clone().any(may_be_large) {
+            return;
+        }
+        for thread in active.each_thread().filter(|&thread| amounts.thread(thread) >= bits) {
+            let reader = Reader { site: op.site, thread: who.first_thread + thread, lanes: who.shape.lanes };
+            let cause = Cause::Shift { amount: amounts.thread(thread), bits: bits as u8 };
+            let taint = reader.taint(Rule::SpvShiftRange, cause).within(alu.ty.bits().mask());
+            self.pending.extend(taint.map(|taint| (reader.thread, taint)));
         }
     }
 }
 
 /// The taint of an arithmetic result, with the origin of an operand that it depends on.
-pub fn result_of(alu: Alu, values: Args, mut taints: [Option<Taint>; 4]) -> Option<Taint> {
-    if alu.op == AluOp::Select && taints[0].is_none() {
-        taints[if values[0] != 0 { 2 } else { 1 }] = None;
+pub fn result_of(alu: Alu, values: Args, taints: [Option<Taint>; 4]) -> Option<Taint> {
+    blame(alu, values, taints.map(|taint| taint.map_or(0, |taint| taint.bits)), |at| taints[at])
+}
+
+/// The same from the `undefined` bits of each operand. It asks for the `taint` of only one.
+#[inline(always)]
+fn blame(
+    alu: Alu,
+    values: Args,
+    mut undefined: Args,
+    taint: impl FnOnce(usize) -> Option<Taint>,
+) -> Option<Taint> {
+    if alu.op == AluOp::Select && undefined[0] == 0 {
+        undefined[if values[0] != 0 { 2 } else { 1 }] = 0;
     }
-    let blamed = taints.iter().find_map(|taint| *taint)?;
+    let blamed = taint(undefined.iter().position(|&bits| bits != 0)?)?;
     // A copy of a struct takes its padding along, and that was never meant to be written.
     if alu.flags.contains(Flags::PADDED) && blamed.origin.rule == Rule::MemUninit {
         return None;
     }
     use AluOp::*;
     let is_copy = blamed.is_copy && matches!(alu.op, Move | Select | Pack | High | PermuteBytes | InsertBits);
-    Taint { is_copy, ..blamed }.with(alu::undefined_bits(
-        alu,
-        values,
-        taints.map(|taint| taint.map_or(0, |taint| taint.bits)),
-    ))
+    Taint { is_copy, ..blamed }.with(alu::undefined_bits(alu, values, undefined))
 }
 
 /// One finding for each line and rule that the undefined values of `tainted` threads came from.

@@ -73,6 +73,28 @@ struct Column {
     cells: Vec<Taint>,
 }
 
+/// The undefined bits of one operand, for a loop over threads.
+#[derive(Clone, Copy, Default)]
+pub struct Doubts<'a> {
+    columns: [Option<&'a Column>; 2],
+    /// The threads that hold nothing in each half.
+    idle: [Option<&'a Mask>; 2],
+    /// Those that no thread has defined.
+    everywhere: u64,
+}
+
+impl Doubts<'_> {
+    #[inline(always)]
+    pub fn bits(&self, thread: usize) -> u64 {
+        let half = |half: usize| match (self.idle[half], self.columns[half]) {
+            (Some(idle), _) if idle.contains(thread) => u32::MAX.into(),
+            (_, Some(column)) if column.threads.contains(thread) => column.cells[thread].bits,
+            _ => 0,
+        };
+        self.everywhere | half(0) | half(1) << 32
+    }
+}
+
 impl Registers {
     pub fn new(program: &Program) -> Self {
         let threads = Mask::THREADS.min((program.shape.subgroups() * program.shape.lanes) as usize);
@@ -138,16 +160,42 @@ impl Registers {
         found & *threads
     }
 
+    pub fn doubts(&self, operand: Operand) -> Doubts<'_> {
+        let mut doubts = Doubts::default();
+        for half in 0..2 {
+            match operand.half(half) {
+                Reg::UNDEFINED => doubts.everywhere |= u64::from(u32::MAX) << (32 * half),
+                Reg::Slot(slot) => {
+                    (doubts.columns[half], doubts.idle[half]) =
+                        (self.columns[slot as usize].as_deref(), self.idle_in(slot))
+                }
+                Reg::Constant(_) => {}
+            }
+        }
+        doubts
+    }
+
+    #[inline(always)]
     pub fn get(&self, operand: Operand, reader: Reader) -> Option<Taint> {
+        match (operand.low, operand.high) {
+            (Reg::Slot(slot), Reg::ZERO) if self.idle.is_none() => self.cell(slot, reader.thread),
+            _ => self.get_halves(operand, reader),
+        }
+    }
+
+    #[inline(always)]
+    fn cell(&self, slot: u32, thread: usize) -> Option<Taint> {
+        let column = self.columns[slot as usize].as_ref()?;
+        column.threads.contains(thread).then(|| column.cells[thread])
+    }
+
+    fn get_halves(&self, operand: Operand, reader: Reader) -> Option<Taint> {
         let half = |reg| match reg {
             Reg::UNDEFINED => reader.taint(Rule::MemUninit, Cause::Unassigned).within(u32::MAX.into()),
             Reg::Slot(slot) if self.idle_in(slot).is_some_and(|idle| idle.contains(reader.thread)) => {
                 reader.taint(Rule::LaneNative, Cause::Native).within(u32::MAX.into())
             }
-            Reg::Slot(slot) => {
-                let column = self.columns[slot as usize].as_ref()?;
-                column.threads.contains(reader.thread).then(|| column.cells[reader.thread])
-            }
+            Reg::Slot(slot) => self.cell(slot, reader.thread),
             Reg::Constant(_) => None,
         };
         let (low, high) = (half(operand.low), half(operand.high));
@@ -167,16 +215,22 @@ impl Registers {
     }
 
     /// Adds to a result that has been [defined](Self::define).
-    pub fn set(&mut self, result: Operand, thread: usize, taint: Taint) {
-        for (half, slot) in result.slots().filter(|_| thread < self.threads) {
-            let Some(part) = taint.with(taint.bits >> (32 * half) & u64::from(u32::MAX)) else { continue };
+    pub fn set(&mut self, result: Operand, taints: &[(usize, Taint)]) {
+        for (half, slot) in result.slots() {
+            let part = |&(thread, taint): &(usize, Taint)| {
+                let part = taint.with(taint.bits >> (32 * half) & u64::from(u32::MAX))?;
+                (thread < self.threads).then_some((thread, part))
+            };
+            let Some((_, any)) = taints.iter().find_map(part) else { continue };
             let column = self.columns[slot as usize].get_or_insert_with(|| {
                 self.used += 1;
-                let fresh = || Box::new(Column { threads: Mask::EMPTY, cells: vec![part; self.threads] });
+                let fresh = || Box::new(Column { threads: Mask::EMPTY, cells: vec![any; self.threads] });
                 self.spare.pop().unwrap_or_else(fresh)
             });
-            column.threads.insert(thread);
-            column.cells[thread] = part;
+            for (thread, part) in taints.iter().filter_map(part) {
+                column.threads.insert(thread);
+                column.cells[thread] = part;
+            }
         }
     }
 }

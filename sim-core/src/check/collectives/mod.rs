@@ -1,14 +1,16 @@
 //! Holds operations across lanes to their rules, and carries undefined values through them.
 
-use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of, shfl_source, shuffle_source, teams};
-use lanesim_isa::{AluOp, Combine, Fold, LaneKind, Language, Reach, Shuffle, Type};
+mod movement;
+
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of, teams};
+use lanesim_isa::{AluOp, Combine, Fold, LaneKind, Reach, Type};
 
 use super::Verdicts;
-use super::rulebook::{self, Demands, Penalty, Sources};
-use super::undefined::{Reader, Registers, Taint, result_of};
+use super::rulebook::{self, Demands, Penalty};
+use super::undefined::{Reader, Taint, Undefined, result_of};
 use crate::exec::{Event, Mask, Meeting};
 use crate::program::{Op, Operand, Reg};
-use crate::{Breach, Cause, Missing, Rule};
+use crate::{Breach, Cause, Rule};
 
 /// The first of `lanes`, and the first after it whose `value` is another.
 fn disagreement(lanes: LaneMask, value: impl Fn(usize) -> u64) -> Option<[(u32, u64); 2]> {
@@ -32,7 +34,7 @@ pub fn demand_uniform(event: &Event, rule: Rule, verdicts: &mut Verdicts) {
 /// One meeting under inspection. Its results have been made defined.
 pub struct Collective<'a, 'e, 'm> {
     pub meeting: &'a Meeting<'e>,
-    pub registers: &'a mut Registers,
+    pub undefined: &'a mut Undefined,
     pub verdicts: &'a mut Verdicts<'m>,
 }
 
@@ -61,7 +63,7 @@ impl Collective<'_, '_, '_> {
     }
 
     fn taint(&self, lane: usize, position: usize) -> Option<Taint> {
-        self.registers.get(*(self.meeting.op)(lane).args.get(position)?, self.reader(lane))
+        self.undefined.registers.get(*(self.meeting.op)(lane).args.get(position)?, self.reader(lane))
     }
 
     /// The instruction, if the whole team ran just one.
@@ -73,9 +75,11 @@ impl Collective<'_, '_, '_> {
     fn suspects(&self, position: usize) -> LaneMask {
         let &Meeting { who, first, team, .. } = self.meeting;
         let Some(op) = self.common_op() else { return team };
-        let Some(&arg) = op.args.get(position).filter(|&&arg| self.registers.doubt(arg)) else { return 0 };
+        let Some(&arg) = op.args.get(position).filter(|&&arg| self.undefined.registers.doubt(arg)) else {
+            return 0;
+        };
         let (first, lanes) = (who.first_thread + first, who.shape.lanes as usize);
-        self.registers.suspects(&[arg], &Mask::of_warp(first, team)).warp(first / lanes, lanes)
+        self.undefined.registers.suspects(&[arg], &Mask::of_warp(first, team)).warp(first / lanes, lanes)
     }
 
     fn value_taint(&self, lane: usize, position: usize) -> Option<Taint> {
@@ -84,7 +88,9 @@ impl Collective<'_, '_, '_> {
 
     fn give(&mut self, lane: usize, result: usize, taint: Option<Taint>) {
         if let Some(taint) = taint {
-            self.registers.set((self.meeting.op)(lane).results[result], self.reader(lane).thread, taint);
+            self.undefined
+                .registers
+                .set((self.meeting.op)(lane).results[result], &[(self.reader(lane).thread, taint)]);
         }
     }
 
@@ -163,99 +169,6 @@ impl Collective<'_, '_, '_> {
             self.report(meeting.team, rule, Breach::NotUniform(pair));
         }
         Some(penalty)
-    }
-
-    /// The lanes of the team that may not get a defined value. It is quick for the common operations.
-    fn strays(&self) -> LaneMask {
-        let &Meeting { kind, team, first, file, who, .. } = self.meeting;
-        let Some(op) = self.common_op() else { return team };
-        let (givers, size) = (team & !self.suspects(0), who.shape.subgroup_size());
-        let operand = |position: usize| file.source(op.args[position].low);
-        let lacking = |source: &dyn Fn(u32, usize) -> Option<u32>| {
-            let is_stray = |&lane: &usize| {
-                source(lane as u32, first + lane).is_none_or(|source| givers >> source & 1 == 0)
-            };
-            self.suspects(1) | lanes_of(team).filter(is_stray).fold(0, |strays, lane| strays | 1 << lane)
-        };
-        match kind.kind {
-            LaneKind::Shfl(_) if givers == first_lanes(32) && size == 32 => self.suspects(1),
-            LaneKind::Shfl(mode) => {
-                let (operands, controls) = (operand(1), operand(2));
-                lacking(&|lane, thread| {
-                    Some(shfl_source(mode, lane, operands.thread(thread), controls.thread(thread)).0)
-                })
-            }
-            LaneKind::Shuffle(mode) => {
-                let operands = operand(1);
-                lacking(&|lane, thread| shuffle_source(mode, lane, operands.thread(thread), size))
-            }
-            LaneKind::BroadcastFirst if givers == team => 0,
-            _ => team,
-        }
-    }
-
-    fn movement(&mut self, penalties: Sources, varies: Option<Penalty>) {
-        let (meeting, position) = (self.meeting, self.selector());
-        let strays = if varies.is_some() { meeting.team } else { self.strays() };
-        if strays == 0 {
-            return;
-        }
-        let (source_of, launched) = (meeting.sources(), meeting.launched());
-        // SYCL's shifts have one value, and Intel's instruction is given it twice.
-        let only_operand = (self.verdicts.machine.program.language == Language::Sycl)
-            .then_some(usize::from(meeting.kind.kind == LaneKind::WindowUp));
-        for lane in lanes_of(strays) {
-            let source =
-                source_of(lane).filter(|&(operand, _)| only_operand.is_none_or(|only| only == operand));
-            let (missing, penalty) = match (varies, self.taint(lane, position), source) {
-                (Some(Penalty::Fault(_)), ..) => return,
-                (Some(Penalty::Value(rule)), ..) => {
-                    self.give(lane, 0, Some(self.reader(lane).taint(rule, Cause::NotUniform)));
-                    continue;
-                }
-                (_, Some(selector), _) => {
-                    self.give(lane, 0, Some(selector.spread()));
-                    continue;
-                }
-                (.., Some((operand, source))) if meeting.team >> source & 1 != 0 => {
-                    self.give(lane, 0, self.value_taint(source, operand));
-                    continue;
-                }
-                (.., Some((_, source))) if launched >> source & 1 != 0 => {
-                    (Missing::Inactive(source as u32), penalties[2])
-                }
-                (.., Some((_, source))) => (Missing::NotLaunched(source as u32), penalties[1]),
-                (.., None) => (Missing::OutOfRange(self.named_lane(lane)), penalties[0]),
-            };
-            match (penalty, missing) {
-                (Penalty::Value(rule), _) => {
-                    self.give(lane, 0, Some(self.reader(lane).taint(rule, Cause::NoSource(missing))))
-                }
-                // WGSL does not tell a lane past the edge from one that was never launched.
-                (Penalty::Fault(rule @ Rule::WgslBroadcast), Missing::OutOfRange(source)) => {
-                    return self.report(
-                        meeting.team,
-                        rule,
-                        Breach::NoSource(Missing::NotLaunched(source as u32)),
-                    );
-                }
-                (Penalty::Fault(rule), _) => {
-                    return self.report(meeting.team, rule, Breach::NoSource(missing));
-                }
-            }
-        }
-    }
-
-    /// For a message: the lane past the edge that `lane` asked for.
-    fn named_lane(&self, lane: usize) -> i32 {
-        let (own, operand) = (lane as i32, self.meeting.operand(lane, self.selector()) as i32);
-        match self.meeting.kind.kind {
-            LaneKind::Shuffle(Shuffle::Xor | Shuffle::QuadSwap) => own ^ operand,
-            LaneKind::Shuffle(Shuffle::Up) | LaneKind::WindowUp => own.wrapping_sub(operand),
-            LaneKind::Shuffle(Shuffle::QuadBroadcast) => (own & !3).wrapping_add(operand),
-            LaneKind::Shuffle(Shuffle::Index | Shuffle::Broadcast) => operand,
-            _ => own.wrapping_add(operand),
-        }
     }
 
     /// Combines taints in the order in which the operation combines values.
