@@ -63,6 +63,8 @@ pub struct Settings<'a> {
     /// The warp instructions that one workgroup may run.
     pub budget: u64,
     pub simd: SimdLevel,
+    /// The instructions that a timed warp may run ahead of the clock in one go. With none, each warp runs alone.
+    pub lookahead: u32,
     /// Told of each number of workgroups that have finished since the last call.
     pub on_finished: &'a (dyn Fn(u64) + Sync),
 }
@@ -85,6 +87,7 @@ impl Default for Settings<'_> {
             resident: None,
             budget: Self::DEFAULT_BUDGET,
             simd: SimdLevel::best(),
+            lookahead: 512,
             on_finished: &|_| {},
         }
     }

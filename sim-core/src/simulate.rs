@@ -45,13 +45,9 @@ pub fn simulate_traced(
     let capacity = u64::from(occupancy.workgroups_per_core) * u64::from(target.cores.count);
     footprint::check_resident(&machine, target, settings, capacity)?;
     let (tally, end, timing) = if settings.timing {
-        timing::run(
-            machine,
-            target,
-            occupancy,
-            settings,
-            Tracer::start(recording, launch, machine, RunKind::Timed)?,
-        )
+        let resident = capacity.min(settings.resident.map_or(u64::MAX, u64::from)).min(shape.workgroups());
+        let tracer = Tracer::start(recording, launch, machine, RunKind::Timed)?;
+        timing::run(machine, target, (occupancy, resident), settings, tracer)?
     } else if recording.is_none()
         && settings.progress == Progress::Lobe
         && schedule::has_independent_workgroups(program)

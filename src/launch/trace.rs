@@ -182,11 +182,11 @@ impl Started<'_> {
                 .collect(),
         };
         let path = request.destination.path();
-        let bytes = recording.finish(&ending).map_err(|error| {
+        let traces::Size { bytes, instructions } = recording.finish(&ending).map_err(|error| {
             files::failure("write", &path, &error).help("--trace-workgroups and --trace-cycles record less")
         })?;
         draft.map(Draft::publish).transpose()?;
-        Ok(Written { path, bytes, instructions: coverage.instructions, gaps })
+        Ok(Written { path, bytes, instructions, gaps })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::{AddAssign, Range};
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::error::ensure;
 use crate::{Activity, Flags, Header, Op, Pc, Result, Role, Step};
@@ -40,6 +41,9 @@ impl Marks {
     }
 }
 
+/// A short warp has few, and a trace may have a million such warps.
+type Runs = SmallVec<[Range<Pc>; 2]>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub workgroup: u64,
@@ -52,7 +56,7 @@ pub(crate) struct Entry {
     pub cycles: Range<u64>,
     marks: u8,
     /// The operations that it ran, in rising order.
-    pub pcs: Box<[Range<Pc>]>,
+    pub pcs: Runs,
     /// The activity that takes the most of each part of `cycles`.
     strip: [u8; STRIP],
 }
@@ -196,14 +200,14 @@ impl Index {
     }
 }
 
-fn merged(mut runs: Vec<Range<Pc>>) -> Box<[Range<Pc>]> {
+fn merged(mut runs: Vec<Range<Pc>>) -> Runs {
     runs.sort_unstable_by_key(|run| run.start);
     runs.dedup_by(|run, kept| {
         let touches = run.start <= kept.end;
         kept.end = if touches { kept.end.max(run.end) } else { kept.end };
         touches
     });
-    runs.into()
+    runs.into_iter().collect()
 }
 
 /// The cycles of each activity in equal parts of a stretch of time. Time is added in rising order.

@@ -28,4 +28,4 @@ pub use read::{Position, Trace, Warp};
 pub use replay::{State, Values};
 pub use seek::{Goal, Way};
 pub use step::*;
-pub use write::Writer;
+pub use write::{Size, Writer};

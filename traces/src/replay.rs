@@ -125,13 +125,13 @@ impl<'a> Registers<'a> {
         let own_slots = op.results.first().map_or(0, |result| result.slots().count());
         for (position, (slot, result)) in op.written_slots().zip(&detail.results).enumerate() {
             let Slot { column, gathered } = &mut self.slots[slot as usize];
-            each_lane(written).for_each(|lane| column.words[lane] = result.words[lane]);
+
             let followed = followed.as_ref().filter(|_| position < own_slots);
             let undefined = match followed {
                 Some((_, undefined)) if self.header.kind != RunKind::Checked => *undefined,
                 _ => result.undefined,
             };
-            column.undefined = column.undefined & !written | undefined & written;
+            column.write(written, &result.words, undefined);
 
             let width = column.words.len();
             if followed.is_some() || gathered.is_some() {

@@ -10,7 +10,7 @@ use super::screen::{self, Screen};
 use super::undefined::{self, Undefined};
 use super::{Verdicts, blocks, rulebook};
 use crate::Finding;
-use crate::exec::{Active, Event, Machine, Mask, Meeting, Observer, Touch, Watcher, Who};
+use crate::exec::{Active, Event, Machine, Mask, Meeting, Observer, Parted, Touch, Watcher, Who};
 use crate::finding::Findings;
 use crate::program::{Code, Op, Operand, Pc, Program, Reg};
 
@@ -189,7 +189,7 @@ impl Observer for Checker<'_> {
         }
     }
 
-    fn diverged(&mut self, _: Pc, _: u32) {}
+    fn diverged(&mut self, _: Pc, _: &Parted) {}
 
     fn touched(&mut self, touch: &Touch) {
         let Some(group) = &mut self.running else { return };

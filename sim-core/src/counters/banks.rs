@@ -4,6 +4,7 @@ use lanesim_configs::Lds;
 use lanesim_isa::MAX_LANES;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 
+use super::pack;
 use crate::Direction;
 
 const MAX_BANKS: usize = 256;
@@ -69,28 +70,37 @@ fn phase_of(lane: u32, size: u32, partner: u32) -> LaneMask {
 }
 
 fn busiest_bank(banks: u32, words: u32, shares_words: bool, offsets: &[u32], phase: LaneMask) -> u32 {
-    let firsts = || lanes_of(phase).map(|lane| offsets[lane] / 4);
-    let (least, most) = firsts().fold((u32::MAX, 0), |(least, most), word| (least.min(word), most.max(word)));
-    if shares_words && most - least + words <= banks {
+    let mut packed = [0; MAX_LANES as usize];
+    let offsets = pack(offsets, phase, &mut packed);
+    let (least, most) =
+        offsets.iter().fold((u32::MAX, 0), |(least, most), &own| (least.min(own), most.max(own)));
+    if shares_words && most / 4 - least / 4 + words <= banks {
+        return 1;
+    }
+    let bank_of = |word: u32| {
+        (if banks.is_power_of_two() { word & (banks - 1) } else { word % banks }) as usize % MAX_BANKS
+    };
+    let used = || offsets.iter().fold(0u64, |used, offset| used | 1 << (bank_of(offset / 4) % 64));
+    if banks.is_multiple_of(words) && used().count_ones() as usize == offsets.len() {
         return 1;
     }
     // Each bank has a list of the lanes that start there. Accesses are aligned, so two that start
     // at different words have none in common.
     const END: u8 = u8::MAX;
     let (mut latest, mut earlier) = ([END; MAX_BANKS], [END; MAX_LANES as usize]);
-    let mut load = [0u16; MAX_BANKS];
-    let mut busiest = 0;
-    for (lane, word) in lanes_of(phase).zip(firsts()) {
-        let bank = (word % banks) as usize;
-        let listed =
-            std::iter::successors(Some(latest[bank]), |&lane| earlier.get(usize::from(lane)).copied());
-        if shares_words
-            && listed.take_while(|&other| other != END).any(|other| offsets[usize::from(other)] / 4 == word)
-        {
-            continue;
+    let (mut load, mut busiest) = ([0u16; MAX_BANKS], 0);
+    // Accesses that cannot straddle the last bank load all of their banks alike.
+    let counted = if banks.is_multiple_of(words) { 1 } else { words };
+    'lanes: for (lane, word) in offsets.iter().map(|offset| offset / 4).enumerate() {
+        let mut other = latest[bank_of(word)];
+        while shares_words && other != END {
+            if offsets[usize::from(other)] / 4 == word {
+                continue 'lanes;
+            }
+            other = earlier[usize::from(other)];
         }
-        earlier[lane] = std::mem::replace(&mut latest[bank], lane as u8);
-        for bank in (word..word + words).map(|word| (word % banks) as usize) {
+        earlier[lane] = std::mem::replace(&mut latest[bank_of(word)], lane as u8);
+        for bank in (word..word + counted).map(bank_of) {
             load[bank] += 1;
             busiest = busiest.max(load[bank]);
         }

@@ -1,16 +1,19 @@
 //! Counts what a run does, operation by operation.
 
 pub mod banks;
+pub mod patterns;
 pub mod sectors;
 pub mod traffic;
 
 use std::collections::BTreeMap;
 
 use lanesim_configs::Target;
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use lanesim_isa::{CollectiveId, Site, Space};
+use patterns::Patterns;
 use traffic::{Meter, Traffic};
 
-use crate::exec::{Active, Machine, Observer, Touch};
+use crate::exec::{Active, Machine, Observer, Parted, Touch};
 use crate::finding::Findings;
 use crate::memory::Memory;
 use crate::program::{Pc, Program};
@@ -39,6 +42,31 @@ impl Tally {
         executions.for_each(|(sum, count)| *sum += count);
         self.ops.iter_mut().zip(&other.ops).for_each(|(sum, counters)| *sum += counters);
         other.findings.into_vec().into_iter().for_each(|finding| self.findings.record(finding));
+    }
+
+    pub fn warp_instructions(&self, pc: Pc) -> u64 {
+        self.executions[pc][0]
+    }
+
+    #[inline]
+    pub fn add_traffic(&mut self, touch: &Touch, traffic: Traffic) {
+        let sums = &mut self.ops[touch.pc];
+        let (units, conflicts, bytes) = match (touch.memory, touch.direction) {
+            _ if !is_counted(touch) => return,
+            (Memory::Shared, Direction::Load) => {
+                (&mut sums.lds_load_passes, Some(&mut sums.lds_load_conflicts), &mut sums.lds_bytes_loaded)
+            }
+            (Memory::Shared, _) => {
+                (&mut sums.lds_store_passes, Some(&mut sums.lds_store_conflicts), &mut sums.lds_bytes_stored)
+            }
+            (_, Direction::Load) => (&mut sums.global_load_sectors, None, &mut sums.global_bytes_loaded),
+            _ => (&mut sums.global_store_sectors, None, &mut sums.global_bytes_stored),
+        };
+        *units += u64::from(traffic.units);
+        *bytes += u64::from(touch.active.threads * touch.access.bytes());
+        if let Some(conflicts) = conflicts {
+            *conflicts += u64::from(traffic.conflicts);
+        }
     }
 
     pub fn collectives(&self, program: &Program) -> BTreeMap<CollectiveId, CollectiveCounts> {
@@ -73,7 +101,8 @@ impl Tally {
 /// The observer that fills a [`Tally`].
 pub struct Profiler<'a> {
     pub tally: Tally,
-    pub meter: Meter<'a>,
+    meter: Meter<'a>,
+    patterns: Patterns<Traffic>,
     /// If warps are split, how many subgroups each has, and their size.
     split: Option<(u32, usize)>,
 }
@@ -83,7 +112,8 @@ impl<'a> Profiler<'a> {
         let size = target.subgroup_size();
         Self {
             tally: Tally::new(machine.program),
-            meter: Meter::new(target, machine.level, machine.program.ops.len()),
+            meter: Meter::new(target),
+            patterns: Patterns::new(machine),
             split: (size < target.lanes).then(|| (target.lanes / size, size as usize)),
         }
     }
@@ -93,34 +123,25 @@ impl<'a> Profiler<'a> {
         self.tally.ops[pc].idle_subgroups +=
             u64::from(active.warps * count) - active.each_warp(size).count() as u64;
     }
+}
 
-    /// Counts a load or store of shared or global memory, and gives its traffic.
-    pub fn count(&mut self, touch: &Touch) -> Option<Traffic> {
-        if touch.direction == Direction::Atomic
-            || touch.memory == Memory::Private
-            || touch.access.space == Space::Constant
-        {
-            return None;
-        }
-        let traffic = self.meter.measure(touch);
-        let sums = &mut self.tally.ops[touch.pc];
-        let (units, conflicts, bytes) = match (touch.memory, touch.direction) {
-            (Memory::Shared, Direction::Load) => {
-                (&mut sums.lds_load_passes, Some(&mut sums.lds_load_conflicts), &mut sums.lds_bytes_loaded)
-            }
-            (Memory::Shared, _) => {
-                (&mut sums.lds_store_passes, Some(&mut sums.lds_store_conflicts), &mut sums.lds_bytes_stored)
-            }
-            (_, Direction::Load) => (&mut sums.global_load_sectors, None, &mut sums.global_bytes_loaded),
-            _ => (&mut sums.global_store_sectors, None, &mut sums.global_bytes_stored),
-        };
-        *units += u64::from(traffic.units);
-        *bytes += u64::from(touch.active.threads * touch.access.bytes());
-        if let Some(conflicts) = conflicts {
-            *conflicts += u64::from(traffic.conflicts);
-        }
-        Some(traffic)
+/// The `offsets` of some `lanes`, side by side. They need the `room` only if there are gaps between them.
+#[inline(always)]
+fn pack<'a>(offsets: &'a [u32], lanes: LaneMask, room: &'a mut [u32]) -> &'a [u32] {
+    let (first, end) = (lanes.trailing_zeros(), LaneMask::BITS - lanes.leading_zeros());
+    let run = lanes.unbounded_shr(first);
+    if run & run.wrapping_add(1) == 0 {
+        return &offsets[first.min(end) as usize..end as usize];
     }
+    let count = room.iter_mut().zip(lanes_of(lanes)).map(|(packed, lane)| *packed = offsets[lane]).count();
+    &room[..count]
+}
+
+/// Whether the report counts its passes or sectors.
+pub fn is_counted(touch: &Touch) -> bool {
+    touch.direction != Direction::Atomic
+        && touch.memory != Memory::Private
+        && touch.access.space != Space::Constant
 }
 
 impl Observer for Profiler<'_> {
@@ -134,12 +155,18 @@ impl Observer for Profiler<'_> {
         }
     }
 
-    fn diverged(&mut self, pc: Pc, warps: u32) {
-        self.tally.ops[pc].divergent_branches += u64::from(warps);
+    #[inline(always)]
+    fn diverged(&mut self, pc: Pc, warps: &Parted) {
+        self.tally.ops[pc].divergent_branches += u64::from(warps.count);
     }
 
     fn touched(&mut self, touch: &Touch) {
-        self.count(touch);
+        if is_counted(touch) {
+            let unit = self.meter.unit_bytes(touch.memory);
+            let traffic =
+                self.patterns.recall(touch, unit, |traffic| *traffic = self.meter.measure(touch, |_| ()));
+            self.tally.add_traffic(touch, *traffic);
+        }
     }
 
     fn breached(&mut self, finding: Finding) {

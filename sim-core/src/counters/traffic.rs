@@ -1,16 +1,14 @@
 //! The passes or sectors of a batch's access.
-//!
-//! An instruction nearly always repeats its last pattern of offsets from a new base, and comparing
-//! patterns is far cheaper than counting again.
 
-use fearless_simd::Level;
+use std::ops::AddAssign;
+
 use lanesim_configs::Target;
 use lanesim_isa::Access;
+use lanesim_isa::semantics::lanes::LaneMask;
 
 use super::{banks, sectors};
-use crate::exec::{CHUNK, Chunk, Mask, Touch};
+use crate::exec::{CHUNK, Touch};
 use crate::memory::Memory;
-use crate::simd::dispatch;
 
 /// Passes for shared memory, and sectors for a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,21 +18,29 @@ pub struct Traffic {
     pub conflicts: u32,
 }
 
-#[derive(Clone, Default)]
-struct Pattern {
-    threads: Mask,
-    /// Whether the memory was shared, and the first offset's place in its word or sector.
-    phase: (bool, u32),
-    /// Each thread's offset, less the first thread's.
-    distances: Vec<Chunk>,
-    traffic: Traffic,
+impl AddAssign for Traffic {
+    fn add_assign(&mut self, other: Traffic) {
+        (self.units, self.conflicts) = (self.units + other.units, self.conflicts + other.conflicts);
+    }
+}
+
+/// One machine access of one warp.
+pub struct Piece<'a> {
+    /// In the batch.
+    pub warp: usize,
+    pub bytes: u32,
+    pub active: LaneMask,
+    /// For each lane.
+    pub offsets: &'a [u32],
+    /// In a buffer, those that it touches, in rising order.
+    pub sectors: &'a [u32],
+    pub traffic: Traffic,
+    /// Banks would serve it as they would the piece before.
+    pub is_repeat: bool,
 }
 
 pub struct Meter<'a> {
     target: &'a Target,
-    level: Level,
-    /// Each operation's last access.
-    patterns: Vec<Option<Box<Pattern>>>,
     offsets: Vec<u32>,
     sectors: Vec<u32>,
 }
@@ -46,50 +52,52 @@ pub fn pieces(access: Access) -> (u32, impl Iterator<Item = u32>) {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(target: &'a Target, level: Level, ops: usize) -> Self {
-        Self { target, level, patterns: vec![None; ops], offsets: Vec::new(), sectors: Vec::new() }
+    pub fn new(target: &'a Target) -> Self {
+        Self { target, offsets: Vec::new(), sectors: Vec::new() }
     }
 
-    pub fn measure(&mut self, touch: &Touch) -> Traffic {
-        let (active, shared) = (touch.active, touch.memory == Memory::Shared);
-        let base = touch.offsets.thread(active.mask.first().unwrap_or(0));
-        let phase = (shared, base & (if shared { 4 } else { self.target.memory.sector_bytes } - 1));
-
-        let mut pattern = self.patterns[touch.pc].take().unwrap_or_default();
-        let mut same = pattern.phase == phase && pattern.threads == active.mask;
-        pattern.distances.resize(active.chunks.len(), Chunk::default());
-        dispatch!(self.level, simd => for (last, index) in pattern.distances.iter_mut().zip(active.chunks.clone()) {
-            let (offsets, bits) = (touch.offsets.chunk(index), active.mask.chunk(index));
-            let distances = Chunk::from_fn(#[inline(always)] |at| offsets.0[at].wrapping_sub(base));
-            same &= distances.equals(simd, *last) & bits == bits;
-            *last = distances;
-        });
-        if !same {
-            (pattern.threads, pattern.phase, pattern.traffic) = (active.mask, phase, self.count(touch));
-        }
-        self.patterns[touch.pc].insert(pattern).traffic
+    /// The size of what traffic is counted in: a word of shared memory, or a sector.
+    pub fn unit_bytes(&self, memory: Memory) -> u32 {
+        if memory == Memory::Shared { 4 } else { self.target.memory.sector_bytes }
     }
 
-    fn count(&mut self, touch: &Touch) -> Traffic {
+    /// Shows each piece to `visit`, and gives their sum.
+    pub fn measure(&mut self, touch: &Touch, mut visit: impl FnMut(Piece)) -> Traffic {
         let Target { lanes, lds, memory, .. } = self.target;
-        let (lanes, (size, starts)) = (*lanes as usize, pieces(touch.access));
-        let mut traffic = Traffic::default();
+        let (lanes, (bytes, starts)) = (*lanes as usize, pieces(touch.access));
+        let mut total = Traffic::default();
         for start in starts {
             flatten(touch, start, lanes, &mut self.offsets);
+            let mut last = (0, &[][..], Traffic::default());
             for (warp, active) in touch.active.each_warp(lanes) {
                 let offsets = &self.offsets[warp * lanes..][..lanes];
-                if touch.memory == Memory::Shared {
-                    let passes = banks::passes(lds, touch.direction, size, offsets, active);
-                    traffic.units += passes.taken;
-                    traffic.conflicts += passes.taken - passes.fewest;
+                let is_repeat = active == last.0 && is_shifted(offsets, last.1);
+                let traffic = if touch.memory == Memory::Shared && is_repeat {
+                    last.2
+                } else if touch.memory == Memory::Shared {
+                    let passes = banks::passes(lds, touch.direction, bytes, offsets, active);
+                    Traffic { units: passes.taken, conflicts: passes.taken - passes.fewest }
                 } else {
                     sectors::units(memory.sector_bytes.ilog2(), offsets, active, &mut self.sectors);
-                    traffic.units += self.sectors.len() as u32;
-                }
+                    Traffic { units: self.sectors.len() as u32, conflicts: 0 }
+                };
+                total += traffic;
+                last = (active, offsets, traffic);
+                visit(Piece { warp, bytes, active, offsets, sectors: &self.sectors, traffic, is_repeat });
             }
         }
-        traffic
+        total
     }
+}
+
+/// Whether `offsets` are all the same number of words on from `others`, which changes nothing for the banks.
+fn is_shifted(offsets: &[u32], others: &[u32]) -> bool {
+    let shift = offsets[0].wrapping_sub(others[0]);
+    offsets
+        .iter()
+        .zip(others)
+        .fold(shift % 4, |strays, (own, other)| strays | own.wrapping_sub(*other) ^ shift)
+        == 0
 }
 
 /// Puts each active thread's offset, `start` bytes on, in `offsets`, which grows to whole warps.

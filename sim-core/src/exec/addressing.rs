@@ -1,10 +1,12 @@
 //! Finds the memory behind each thread's address, and refuses what is out of bounds or misaligned.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{mask32x16, u32x16};
 use lanesim_isa::semantics::Shape;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Bits};
 
-use super::mask::{Active, CHUNK, Mask};
+use super::mask::{Active, CHUNK, CHUNKS, Mask};
 use super::registers::{Chunk, ChunkCell, File, Source};
 use crate::memory::{Layout, Memory, Region};
 use crate::program::{BlockPart, Operand};
@@ -14,9 +16,11 @@ use crate::{BadAccess, Breach, Direction};
 /// Where one access goes.
 pub struct Located {
     offsets: Box<[ChunkCell]>,
+    /// As many again, for working space.
+    pub room: Box<[ChunkCell]>,
     scalar: bool,
     lanes: usize,
-    /// The threads that go to each memory. Nearly always there is one.
+    /// Where threads went to several memories, or some were refused: those that go to each.
     pub groups: Vec<(Memory, Mask)>,
     pub faults: Vec<Fault>,
 }
@@ -69,8 +73,16 @@ pub struct Request<'a> {
 
 impl Located {
     pub fn new(shape: Shape) -> Self {
-        let offsets = vec![ChunkCell::default(); (shape.threads() as usize).div_ceil(CHUNK)].into();
-        Self { offsets, scalar: false, lanes: shape.lanes as usize, groups: Vec::new(), faults: Vec::new() }
+        let offsets: Box<[ChunkCell]> =
+            vec![ChunkCell::default(); (shape.threads() as usize).div_ceil(CHUNK).next_power_of_two()].into();
+        Self {
+            room: offsets.clone(),
+            offsets,
+            scalar: false,
+            lanes: shape.lanes as usize,
+            groups: Vec::new(),
+            faults: Vec::new(),
+        }
     }
 
     /// For each thread of a group, the byte of its memory at which its access starts.
@@ -78,8 +90,36 @@ impl Located {
         Source::new(&self.offsets, self.scalar)
     }
 
-    /// Looks up one thread's region, and then checks all threads against that region at once.
-    pub fn locate(&mut self, request: &Request, block: Option<BlockPart>, active: &Active) {
+    /// The memory that all threads go to, if they all lie soundly in the first one's region, as they nearly always do.
+    #[inline(always)]
+    pub fn locate_whole<S: Simd>(&mut self, simd: S, request: &Request, active: &Active) -> Option<Memory> {
+        let Request { file, address, .. } = request;
+        self.scalar = file.source(address.low).is_scalar() && file.source(address.high).is_scalar();
+        let (memory, region, start, offset) = request.check(active.first_thread()).ok()?;
+        if self.scalar {
+            self.offsets[0].set(Chunk::splat(offset));
+            return Some(memory);
+        }
+        let bounds = Bounds::new(request, region, start);
+        let cells = self.offsets[active.chunks.clone()].iter().zip(active.chunks.start..CHUNKS);
+        let zeros = Chunk::default().vector(simd);
+        let (mut farthest, mut low_bits, mut high_bits) = (zeros, zeros, zeros);
+        for (cell, index) in cells {
+            let lanes = mask32x16::from_bitmask(simd, active.mask.chunk(index).into());
+            let distances = bounds.distances(simd, index);
+            let offsets = distances + region.offset;
+            cell.set(Chunk(offsets.to_array()));
+            farthest = lanes.select(farthest.max(distances), farthest);
+            low_bits = lanes.select(low_bits | offsets, low_bits);
+            if bounds.is_wide {
+                high_bits = lanes.select(high_bits | bounds.upper(simd, index, distances), high_bits);
+            }
+        }
+        (bounds.sound(simd, farthest, low_bits, high_bits) == u16::MAX).then_some(memory)
+    }
+
+    /// Sorts the threads into groups and faults. One thread's region is looked up, and the rest are held against it.
+    pub fn locate_parts(&mut self, request: &Request, block: Option<BlockPart>, active: &Active) {
         self.groups.clear();
         self.faults.clear();
         let Request { file, address, .. } = request;
@@ -114,6 +154,8 @@ impl Located {
                 }
             }
         }
+        // So that a warp has its parts in the same order in any batch.
+        self.groups.sort_unstable_by_key(|&(memory, _)| memory);
     }
 
     /// The threads of the warps whose block starts where a message can.
@@ -150,40 +192,78 @@ impl Located {
         threads: &Mask,
         active: &Active,
     ) -> Mask {
-        let Request { file, access, address, .. } = request;
-        let (low, high) = (file.source(address.low), file.source(address.high));
-        let shift = (i64::from(access.offset) as u64).wrapping_sub(start);
-        let (shift_low, shift_high) = (shift as u32, (shift >> 32) as u32);
-        let high_matters = if access.space.address_bits() == Bits::B64 { u32::MAX } else { 0 };
-        let (last, misaligned, base) =
-            (region.bytes - access.bytes(), u32::from(access.align) - 1, region.offset);
         let mut inside = Mask::EMPTY;
-        dispatch!(file.level, simd => for index in active.chunks.clone() {
-            let (low, high) = (low.chunk(index), high.chunk(index));
-            let (mut offsets, mut wrong) = (Chunk::default(), Chunk::default());
-            for at in 0..CHUNK {
-                let relative = low.0[at].wrapping_add(shift_low);
-                let upper = high.0[at].wrapping_add(shift_high).wrapping_add((relative < shift_low).into());
-                offsets.0[at] = relative.wrapping_add(base);
-                wrong.0[at] = upper & high_matters | offsets.0[at] & misaligned | u32::from(relative > last);
+        dispatch!(request.file.level, simd => {
+            let bounds = Bounds::new(request, region, start);
+            for index in active.chunks.clone() {
+                let distances = bounds.distances(simd, index);
+                let offsets = distances + region.offset;
+                let upper = if bounds.is_wide { bounds.upper(simd, index, distances) } else { u32x16::splat(simd, 0) };
+                let bits = bounds.sound(simd, distances, offsets, upper) & threads.chunk(index);
+                let offsets = Chunk(offsets.to_array());
+                self.offsets[index].set(offsets.over(simd, bits, self.offsets[index].get()));
+                inside.insert_chunk(index, bits);
             }
-            let bits = wrong.equals(simd, Chunk::default()) & threads.chunk(index);
-            self.offsets[index].set(offsets.over(simd, bits, self.offsets[index].get()));
-            inside.insert_chunk(index, bits);
         });
         inside
     }
 }
 
+/// The test of an access's addresses against one region.
+struct Bounds<'a> {
+    low: Source<'a>,
+    high: Source<'a>,
+    /// What turns an address into its distance from the region's start.
+    shift: u64,
+    is_wide: bool,
+    misaligned: u32,
+    /// The greatest distance at which an access fits.
+    last: u32,
+}
+
+impl<'a> Bounds<'a> {
+    #[inline(always)]
+    fn new(Request { file, access, address, .. }: &Request<'a>, region: &Region, start: u64) -> Self {
+        Self {
+            low: file.source(address.low),
+            high: file.source(address.high),
+            shift: (i64::from(access.offset) as u64).wrapping_sub(start),
+            is_wide: access.space.address_bits() == Bits::B64,
+            misaligned: u32::from(access.align) - 1,
+            last: region.bytes - access.bytes(),
+        }
+    }
+
+    /// The low halves of one chunk's distances from the region's start.
+    #[inline(always)]
+    fn distances<S: Simd>(&self, simd: S, index: usize) -> u32x16<S> {
+        self.low.chunk(index).vector(simd) + self.shift as u32
+    }
+
+    /// Their high halves.
+    #[inline(always)]
+    fn upper<S: Simd>(&self, simd: S, index: usize, distances: u32x16<S>) -> u32x16<S> {
+        let upper = self.high.chunk(index).vector(simd) + (self.shift >> 32) as u32;
+        distances.simd_lt(self.shift as u32).select(upper + 1, upper)
+    }
+
+    /// The lanes whose access lies inside, at an offset in the memory that is aligned.
+    #[inline(always)]
+    fn sound<S: Simd>(&self, simd: S, distances: u32x16<S>, offsets: u32x16<S>, upper: u32x16<S>) -> u16 {
+        let wrong = upper | offsets & self.misaligned | distances.max(self.last) ^ self.last;
+        Chunk(wrong.to_array()).equals(simd, Chunk::default())
+    }
+}
+
 impl Request<'_> {
-    #[inline]
+    #[inline(always)]
     fn address_of(&self, thread: usize) -> u64 {
         let address = self.file.get(self.address, thread).wrapping_add_signed(self.access.offset.into());
         address & self.access.space.address_bits().mask()
     }
 
     /// One thread's memory and region, the region's first address, and the offset in the memory.
-    #[inline]
+    #[inline(always)]
     fn check(&self, thread: usize) -> Result<(Memory, &Region, u64, u32), Refusal<'_>> {
         let (access, address) = (self.access, self.address_of(thread));
         let nowhere = Refusal { misaligned: false, address, near: None };

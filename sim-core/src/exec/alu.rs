@@ -8,10 +8,11 @@ use fearless_simd::prelude::*;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::semantics::{Args, evaluate, float, fold};
 use lanesim_isa::{Alu, AluOp, Bits, Flags, Rounding, Type};
+use smallvec::SmallVec;
 
 use super::mask::CHUNK;
-use super::registers::{Chunk, File, Source, Writers};
-use crate::program::{Code, Op, Reg};
+use super::registers::{Chunk, File, Writers};
+use crate::program::{Code, Op};
 use crate::simd::dispatch;
 
 pub type AluLoop = fn(&File, &Op, Writers);
@@ -97,57 +98,11 @@ const SPECIALISED: &[(Alu, AluLoop)] = loops! {
     F64 () [2, 2, 2] -> 2: Mad;
 };
 
-/// The first `N` operands' halves, and whether they are all scalars.
-#[inline(always)]
-fn sources<'a, const N: usize>(file: &File<'a>, op: &Op, halves: [u8; N]) -> ([[Source<'a>; 2]; N], bool) {
-    let mut sources = [[file.source(Reg::ZERO); 2]; N];
-    let mut scalar = true;
-    for (index, arg) in op.args.iter().enumerate().take(N) {
-        for (half, source) in sources[index].iter_mut().enumerate().take(halves[index].into()) {
-            *source = file.source(arg.half(half));
-            scalar &= source.is_scalar();
-        }
-    }
-    (sources, scalar)
-}
-
 #[inline(always)]
 fn result_slots<const HALVES: usize>(op: &Op) -> [u32; HALVES] {
     let mut slots = [0; HALVES];
     op.results[0].slots().take(HALVES).for_each(|(half, slot)| slots[half] = slot);
     slots
-}
-
-/// One chunk of every operand.
-struct Inputs<const N: usize>([[Chunk; 2]; N]);
-
-impl<const N: usize> Inputs<N> {
-    #[inline(always)]
-    fn read(sources: &[[Source; 2]; N], halves: [u8; N], index: usize) -> Self {
-        let mut chunks = [[Chunk::default(); 2]; N];
-        for arg in 0..N {
-            for half in 0..usize::from(halves[arg]) {
-                chunks[arg][half] = sources[arg][half].chunk(index);
-            }
-        }
-        Self(chunks)
-    }
-
-    #[inline(always)]
-    fn lane(&self, lane: usize) -> Args {
-        let mut args = Args::default();
-        for (arg, [low, high]) in args.iter_mut().zip(&self.0) {
-            *arg = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
-        }
-        args
-    }
-}
-
-#[inline(always)]
-fn set_lane<const HALVES: usize>(chunks: &mut [Chunk; HALVES], lane: usize, value: u64) {
-    for (half, chunk) in chunks.iter_mut().enumerate() {
-        chunk.0[lane] = (value >> (32 * half)) as u32;
-    }
 }
 
 #[inline(always)]
@@ -158,50 +113,52 @@ fn vectorised<const N: usize, const HALVES: usize>(
     halves: impl Fn() -> [u8; N] + Copy,
     compute: impl Fn(Args) -> u64 + Copy,
 ) {
-    dispatch!(file.level, simd => {
-        let (sources, scalar) = sources(file, op, halves());
-        file.write(simd, result_slots::<HALVES>(op), writers, scalar, #[inline(always)] |index| {
-            let inputs = Inputs::read(&sources, halves(), index);
-            let mut results = [Chunk::default(); HALVES];
-            for lane in 0..CHUNK {
-                set_lane(&mut results, lane, compute(inputs.lane(lane)));
+    let Some(args) = op.args.first_chunk() else { return };
+    dispatch!(file.level, simd => file.map(simd, (args, halves()), result_slots::<HALVES>(op), writers, #[inline(always)] |inputs| {
+        let mut results = [Chunk::default(); HALVES];
+        for lane in 0..CHUNK {
+            let mut args = Args::default();
+            for (arg, [low, high]) in args.iter_mut().zip(&inputs) {
+                *arg = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
             }
-            results
-        });
-    });
+            let value = compute(args);
+            for (half, chunk) in results.iter_mut().enumerate() {
+                chunk.0[lane] = (value >> (32 * half)) as u32;
+            }
+        }
+        results
+    }));
 }
 
 /// The definition goes through `f64` to be exact on any host. This uses the host's own instruction.
 fn fused_multiply_add(file: &File, op: &Op, writers: Writers) {
-    dispatch!(file.level, simd => {
-        let ([[a, _], [b, _], [c, _]], scalar) = sources(file, op, [1; 3]);
-        file.write(simd, result_slots(op), writers, scalar, #[inline(always)] |index| {
-            let a: f32x16<_> = a.chunk(index).vector(simd).bitcast();
-            let (b, c): (f32x16<_>, f32x16<_>) = (b.chunk(index).vector(simd).bitcast(), c.chunk(index).vector(simd).bitcast());
-            let sum = a.mul_add_precise(b, c);
-            let nan = Chunk::splat(float::nan(Type::F32) as u32).vector(simd);
-            [Chunk(sum.simd_eq(sum).select(sum.bitcast(), nan).to_array())]
-        });
-    });
+    let Some(args) = op.args.first_chunk() else { return };
+    dispatch!(file.level, simd => file.map(simd, (args, [1; 3]), result_slots(op), writers, #[inline(always)] |[[a, _], [b, _], [c, _]]| {
+        let (a, b, c): (f32x16<_>, f32x16<_>, f32x16<_>) = (a.vector(simd).bitcast(), b.vector(simd).bitcast(), c.vector(simd).bitcast());
+        let sum = a.mul_add_precise(b, c);
+        let nan = Chunk::splat(float::nan(Type::F32) as u32).vector(simd);
+        [Chunk(sum.simd_eq(sum).select(sum.bitcast(), nan).to_array())]
+    }));
 }
 
 fn lane_by_lane(file: &File, op: &Op, writers: Writers) {
     let Code::Alu(alu, _) = op.code else { return };
-    let (sources, scalar) = sources(file, op, [2; 4]);
-    let compute = |index: usize| {
-        let inputs = Inputs::read(&sources, [2; 4], index);
-        if scalar {
-            let value = fold(alu, &inputs.lane(0));
-            return [Chunk::splat(value as u32), Chunk::splat((value >> 32) as u32)];
+    let sources: SmallVec<[_; 4]> =
+        op.args.iter().map(|arg| (file.source(arg.low), file.source(arg.high))).collect();
+    let compute = |thread: usize| {
+        let mut args = Args::default();
+        for (arg, (low, high)) in args.iter_mut().zip(&sources) {
+            *arg = u64::from(low.thread(thread)) | u64::from(high.thread(thread)) << 32;
         }
-        let mut results = [Chunk::default(); 2];
-        for lane in lanes_of(writers.active.mask.chunk(index).into()) {
-            set_lane(&mut results, lane, fold(alu, &inputs.lane(lane)));
-        }
-        results
+        fold(alu, &args)
     };
-    dispatch!(file.level, simd => match op.results[0].high {
-        Reg::ZERO => file.write(simd, result_slots(op), writers, scalar, |index| [compute(index)[0]]),
-        _ => file.write(simd, result_slots(op), writers, scalar, compute),
+    if sources.iter().all(|(low, high)| low.is_scalar() && high.is_scalar()) {
+        return file.fill(op.results[0], writers, compute(0));
+    }
+    // A scalar operand in the result's slot is spread first, and its first chunk stays good until it is written.
+    let threads = writers.active.chunks.clone().rev().flat_map(|index| {
+        let lanes = lanes_of(writers.active.mask.chunk(index).into());
+        lanes.map(move |lane| index * CHUNK + lane)
     });
+    file.set_each(op.results[0], threads.map(|thread| (thread, compute(thread))));
 }

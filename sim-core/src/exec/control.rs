@@ -3,9 +3,12 @@
 use lanesim_configs::Reconvergence;
 use lanesim_isa::Transfer;
 
+use super::paths::{Context, Paths};
+use super::registers::Source;
 use super::workgroup::Batch;
-use super::{Batching, Executor, Flow, Observer, Workgroup};
-use crate::program::{Control, Pc};
+use super::{Batching, Executor, Flow, Mask, Observer, Parted, Workgroup};
+use crate::program::{Control, Destination, Pc};
+use crate::simd::dispatch;
 
 /// How many rounds of a polling loop the rest of a warp sits out at a join. It is past the 32 that a
 /// compare-and-swap loop may need, so that such a loop still reconverges.
@@ -21,70 +24,46 @@ impl Executor<'_> {
         control: &Control,
         observer: &mut impl Observer,
     ) -> Flow {
-        let context = self.context();
         let batch = &mut workgroup.batches[index];
-        let edge = match control.transfer {
-            Transfer::Trap => return Flow::Trap,
-            Transfer::Exit => return self.exit(workgroup, index),
-            Transfer::Jump => Some(0),
-            Transfer::Branch(_) | Transfer::Switch(..) => self.choose_edges(batch, pc, control),
-        };
-        let loops = match edge {
-            Some(edge) => control.edges[edge].backward,
-            None => self.sides.iter().any(|(to, _)| to.backward),
-        };
-        if loops && workgroup.instructions > self.machine.patience {
+        if workgroup.instructions > self.machine.patience && control.edges.iter().any(|to| to.backward) {
             if workgroup.instructions > self.machine.budget {
                 return Flow::BudgetSpent;
             }
             batch.polled = true;
         }
-
-        let paths = &mut batch.paths;
-        if let Some(join) = control.join {
-            paths.open(join);
-        }
-        match edge {
-            Some(edge) => paths.follow(control.edges[edge], context),
-            None => {
-                let sides = self.sides.iter().map(|(_, mask)| mask);
-                observer.diverged(pc, context.warps.parted(context.level, sides, paths.active.chunks.end));
-                paths.part(&self.sides);
+        let loops = match control.transfer {
+            Transfer::Trap => return Flow::Trap,
+            Transfer::Exit => return self.exit(workgroup, index),
+            _ => {
+                let (loops, parted) = self.take_edges(batch, pc, control);
+                parted.inspect(|parted| observer.diverged(pc, parted));
+                loops
             }
-        }
-        if loops && std::mem::take(&mut batch.polled) {
+        };
+        if batch.polled && loops {
+            batch.polled = false;
             return self.spin(workgroup, index);
         }
         if batch.paths.pc.is_some() { Flow::Continue } else { self.resume(batch) }
     }
 
-    /// The edge that all threads take. If they part, it leaves who goes where in `self.sides`.
-    #[inline]
-    fn choose_edges(&mut self, batch: &Batch, pc: Pc, control: &Control) -> Option<usize> {
-        let (selector, active) = (self.machine.program.ops[pc].args[0].low, &batch.paths.active);
-        let mut sides = std::mem::take(&mut self.sides);
-        sides.clear();
-        let file = self.file(&batch.registers);
-        let source = file.source(selector);
-        let mut edge = control.transfer.edge_for(source.thread(active.mask.first().unwrap_or(0)).into());
-        if !source.is_scalar() {
-            let cases = if let Transfer::Switch(_, cases) = &control.transfer { &cases[..] } else { &[1] };
-            let mut rest = active.mask;
-            for (case, &to) in control.edges.iter().enumerate() {
-                let mask =
-                    cases.get(case).map_or(rest, |&value| file.where_equal(selector, value, active) & rest);
-                if !mask.is_empty() {
-                    (rest, edge) = (rest.without(&mask), case);
-                    // Cases that share their code run it together.
-                    match sides.iter_mut().find(|(other, _)| (other.pc, other.block) == (to.pc, to.block)) {
-                        Some((_, together)) => *together |= &mask,
-                        None => sides.push((to, mask)),
-                    }
-                }
-            }
+    /// Sends each thread along its edge. Says whether any goes round a loop, and in which warps they part.
+    #[inline(always)]
+    fn take_edges(&mut self, batch: &mut Batch, pc: Pc, control: &Control) -> (bool, Option<Parted>) {
+        let (context, Batch { registers, paths, .. }) = (self.context(), batch);
+        if let Some(join) = control.join {
+            paths.open(join);
         }
-        self.sides = sides;
-        (self.sides.len() <= 1).then_some(edge)
+        let selector = self.machine.program.ops[pc].args.first();
+        let edge = match selector.map(|selector| self.constants.beside(registers).source(selector.low)) {
+            Some(selector) if !selector.is_scalar() => {
+                return branch(paths, selector, control, &mut self.sides, context);
+            }
+            Some(selector) => control.transfer.edge_for(selector.thread(0).into()),
+            None => 0,
+        };
+        paths.follow(control.edges[edge], context);
+        (control.edges[edge].backward, None)
     }
 
     fn exit(&mut self, workgroup: &mut Workgroup, index: usize) -> Flow {
@@ -98,7 +77,7 @@ impl Executor<'_> {
     /// Gives others a chance to end the wait that this loop may be.
     fn spin(&mut self, workgroup: &mut Workgroup, index: usize) -> Flow {
         if workgroup.batching == Batching::Together {
-            workgroup.split(self.machine.program, self.context());
+            self.split(workgroup);
             return Flow::Halt;
         }
         let batch = &mut workgroup.batches[index];
@@ -135,4 +114,41 @@ impl Executor<'_> {
         }
         Flow::Continue
     }
+}
+
+/// As [`Executor::take_edges`], where threads may differ. `sides` is working space.
+#[inline(never)]
+fn branch(
+    paths: &mut Paths,
+    selector: Source,
+    control: &Control,
+    sides: &mut Vec<(Destination, Mask)>,
+    context: Context,
+) -> (bool, Option<Parted>) {
+    let cases = if let Transfer::Switch(_, cases) = &control.transfer { &cases[..] } else { &[1] };
+    dispatch!(context.level, simd => {
+        sides.clear();
+        let mut rest = paths.active.mask;
+        for (case, &to) in control.edges.iter().enumerate() {
+            let mask = match cases.get(case) {
+                Some(&value) => selector.where_equal(simd, value, &paths.active) & rest,
+                None => rest,
+            };
+            if !mask.is_empty() {
+                rest = rest.without(&mask);
+                // Cases that share their code run it together.
+                match sides.iter_mut().find(|(other, _)| (other.pc, other.block) == (to.pc, to.block)) {
+                    Some((_, together)) => *together |= &mask,
+                    None => sides.push((to, mask)),
+                }
+            }
+        }
+        if let [(to, _)] = sides[..] {
+            paths.follow(to, context);
+            return (to.backward, None);
+        }
+        let parted = context.warps.parted(sides, paths.active.chunks.end);
+        paths.part(sides, context);
+        (sides.iter().any(|(to, _)| to.backward), Some(parted))
+    })
 }

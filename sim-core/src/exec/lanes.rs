@@ -1,14 +1,28 @@
 //! Cross-lane operations over a batch. Shuffles and votes have loops of their own.
 
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 use lanesim_isa::semantics::lanes::{self, LaneMask, Results, lanes_of, shfl_source, shuffle_source, teams};
 use lanesim_isa::semantics::{Args, Shape};
-use lanesim_isa::{LaneKind, LaneOp, ShflMode};
+use lanesim_isa::{LaneKind, LaneOp, ShflMode, Shuffle};
 
 use super::mask::{Active, CHUNK};
-use super::meeting::members;
+
 use super::registers::{Chunk, File, Source, Writers};
 use crate::program::Op;
 use crate::simd::dispatch;
+
+/// Runs `$body` with the mode as a constant, so that its loop has no choice left in it and becomes vector code.
+macro_rules! for_each_mode {
+    ($mode:ident: $ty:ident [$($variant:ident),+] => $body:block as $constant:ident) => {
+        match $mode {
+            $($ty::$variant => {
+                const $constant: $ty = $ty::$variant;
+                $body
+            })+
+        }
+    };
+}
 
 /// Working space, kept so that no operation allocates.
 pub struct Scratch {
@@ -33,7 +47,7 @@ impl Scratch {
                 .map(|chunk| Chunk::from_fn(|at| ((chunk * CHUNK + at) % lanes) as u32))
                 .collect(),
             sources: vec![Default::default(); chunks],
-            values: vec![0; chunks * CHUNK + 1],
+            values: vec![0; chunks.next_multiple_of(2) * CHUNK + 1],
             args: vec![Args::default(); shape.subgroup_size() as usize],
             results: vec![None; lanes],
         }
@@ -41,16 +55,9 @@ impl Scratch {
 
     pub fn run(&mut self, file: &File, kind: LaneOp, op: &Op, writers: Writers) {
         let one_team = !kind.members || op.args.last().is_some_and(|mask| file.source(mask.low).is_scalar());
-        let size = self.lanes as u32;
         match kind.kind {
             LaneKind::Barrier(_) => {}
-            LaneKind::Shuffle(mode) if one_team => self.shuffle(
-                file,
-                op,
-                writers,
-                #[inline(always)]
-                |lane, operand, _| (shuffle_source(mode, lane, operand, size).unwrap_or(size), false),
-            ),
+            LaneKind::Shuffle(mode) if one_team => self.shuffle(file, mode, op, writers),
             LaneKind::Shfl(mode) if one_team => self.shfl(file, mode, op, writers),
             LaneKind::All | LaneKind::Any | LaneKind::Ballot { .. } if one_team => {
                 self.vote(file, kind.kind, op, writers)
@@ -61,7 +68,9 @@ impl Scratch {
                     if one_team {
                         self.by_definition(file, kind, first, active, |_| op);
                     } else {
-                        let each_team = teams(active, |lane| members(file, op, first + lane));
+                        let members = op.args.last().map(|mask| file.source(mask.low));
+                        let each_team =
+                            teams(active, |lane| members.map(|members| members.thread(first + lane)));
                         each_team.for_each(|team| self.by_definition(file, kind, first, team, |_| op));
                     }
                 }
@@ -78,61 +87,80 @@ impl Scratch {
         team: LaneMask,
         op: impl Fn(usize) -> &'a Op,
     ) {
-        for lane in lanes_of(team) {
-            self.args[lane]
-                .iter_mut()
-                .zip(&op(lane).args)
-                .for_each(|(arg, &operand)| *arg = file.get(operand, first + lane));
+        let places = || {
+            teams(team, |lane| std::ptr::from_ref(op(lane)))
+                .map(|lanes| (op(lanes.trailing_zeros() as usize), lanes))
+        };
+        for (op, lanes) in places() {
+            for (position, arg) in op.args.iter().enumerate().take(size_of::<Args>() / 8) {
+                let (low, high) = (file.source(arg.low), file.source(arg.high));
+                for lane in lanes_of(lanes) {
+                    self.args[lane][position] =
+                        u64::from(low.thread(first + lane)) | u64::from(high.thread(first + lane)) << 32;
+                }
+            }
         }
         lanes::evaluate(kind, team, &self.args, &mut self.results);
-        for lane in lanes_of(team) {
-            let values = self.results[lane].unwrap_or_default();
-            op(lane)
-                .results
-                .iter()
-                .zip(values)
-                .for_each(|(&result, value)| file.set(result, first + lane, value));
+        for (op, lanes) in places() {
+            for (position, &result) in op.results.iter().enumerate() {
+                let value = |lane: usize| self.results[lane].map_or(0, |values| values[position]);
+                file.set_each(result, lanes_of(lanes).map(|lane| (first + lane, value(lane))));
+            }
         }
+    }
+
+    fn shuffle(&mut self, file: &File, mode: Shuffle, op: &Op, writers: Writers) {
+        let size = self.lanes as u32;
+        for_each_mode!(mode: Shuffle [Index, Broadcast, Xor, QuadSwap, Up, Down, QuadBroadcast] => {
+            self.route(file, op, writers.active, #[inline(always)] move |lane, operand, _| {
+                (shuffle_source(MODE, lane, operand, size).unwrap_or(size), false)
+            });
+        } as MODE);
+        self.send(file, op, writers);
     }
 
     fn shfl(&mut self, file: &File, mode: ShflMode, op: &Op, writers: Writers) {
-        self.shuffle(
-            file,
-            op,
-            writers,
-            #[inline(always)]
-            |lane, operand, control| shfl_source(mode, lane, operand, control),
-        );
+        for_each_mode!(mode: ShflMode [Up, Down, Bfly, Idx] => {
+            self.route(file, op, writers.active, #[inline(always)] |lane, operand, control| shfl_source(MODE, lane, operand, control));
+        } as MODE);
+        self.send(file, op, writers);
         dispatch!(file.level, simd => for (_, slot) in op.results[1].slots() {
-            file.write(simd, [slot], writers, false, #[inline(always)] |index| [self.sources[index].1]);
+            let sources = &self.sources[..];
+            file.write(simd, slot, writers, false, #[inline(always)] move |index| sources[index].1);
         });
     }
 
-    /// Moves the first operand. `source` gives a lane's source lane, which may be past the edge.
+    /// Finds the thread that each thread reads. `source` gives a lane's source lane, which may be past the edge.
     #[inline(always)]
-    fn shuffle(
+    fn route(
         &mut self,
         file: &File,
         op: &Op,
-        writers: Writers,
-        source: impl Fn(u32, u32, u32) -> (u32, bool),
+        active: &Active,
+        source: impl Fn(u32, u32, u32) -> (u32, bool) + Copy,
     ) {
-        let operand = file.source(op.args[1].low);
-        let control = op.args.get(2).map_or(operand, |control| file.source(control.low));
-        let (size, nowhere) = (self.lanes as u32, self.values.len() as u32 - 1);
-        dispatch!(file.level, _ => for index in writers.active.chunks.clone() {
-            let (lanes, operand, control) = (self.lane_of[index], operand.chunk(index), control.chunk(index));
-            let (mut threads, mut in_range) = (Chunk::default(), Chunk::default());
-            for at in 0..CHUNK {
-                let (lane, found) = source(lanes.0[at], operand.0[at], control.0[at]);
-                let thread = ((index * CHUNK + at) as u32 - lanes.0[at]).wrapping_add(lane);
-                (threads.0[at], in_range.0[at]) = (if lane < size { thread } else { nowhere }, found.into());
+        dispatch!(file.level, _ => {
+            let (operand, source) = (file.source(op.args[1].low), source);
+            let control = op.args.get(2).map_or(operand, |control| file.source(control.low));
+            let (size, nowhere, chunks) = (self.lanes as u32, self.values.len() as u32 - 1, active.chunks.clone());
+            for ((own, lanes), index) in self.sources[chunks.clone()].iter_mut().zip(&self.lane_of[chunks.clone()]).zip(chunks) {
+                let (operand, control) = (operand.chunk(index), control.chunk(index));
+                let (mut threads, mut in_range) = (Chunk::default(), Chunk::default());
+                for at in 0..CHUNK {
+                    let (lane, found) = source(lanes.0[at], operand.0[at], control.0[at]);
+                    let thread = ((index * CHUNK + at) as u32 - lanes.0[at]).wrapping_add(lane);
+                    (threads.0[at], in_range.0[at]) = (if lane < size { thread } else { nowhere }, found.into());
+                }
+                *own = (threads, in_range);
             }
-            self.sources[index] = (threads, in_range);
         });
+    }
+
+    /// Moves the first operand along the route.
+    fn send(&mut self, file: &File, op: &Op, writers: Writers) {
         for (half, slot) in op.results[0].slots() {
             self.offer(file, file.source(op.args[0].half(half)), writers.active);
-            self.gather(file, slot, writers);
+            dispatch!(file.level, simd => self.gather(simd, file, slot, writers));
         }
     }
 
@@ -141,20 +169,55 @@ impl Scratch {
         let offered = self.values.as_chunks_mut().0;
         let reach = self.lanes.div_ceil(CHUNK);
         let chunks = active.chunks.start.saturating_sub(reach)..offered.len().min(active.chunks.end + reach);
-        dispatch!(file.level, simd => for index in chunks {
-            offered[index] = match active.mask.chunk(index) {
-                0 => [0; CHUNK],
-                bits => value.chunk(index).over(simd, bits, Chunk::default()).0,
-            };
+        dispatch!(file.level, simd => {
+            let (value, mask) = (value.checked(), &active.mask);
+            for (offered, index) in offered[chunks.clone()].iter_mut().zip(chunks) {
+                *offered = value.chunk(index).over(simd, mask.chunk(index), Chunk::default()).0;
+            }
         });
     }
 
-    fn gather(&self, file: &File, slot: u32, writers: Writers) {
-        let (values, last) = (&self.values[..], self.values.len() - 1);
-        dispatch!(file.level, simd => file.write(simd, [slot], writers, false, #[inline(always)] |index| {
-            let threads = self.sources[index].0;
-            [Chunk::from_fn(#[inline(always)] |at| values[last.min(threads.0[at] as usize)])]
-        }));
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, file: &File, slot: u32, writers: Writers) {
+        let (values, sources, nowhere) = (&self.values[..], &self.sources[..], self.values.len() - 1);
+        // A host with vectors of a whole chunk permutes two of them in one instruction.
+        if size_of::<S::u32s>() == size_of::<Chunk>() && (2 * CHUNK).is_multiple_of(self.lanes) {
+            let pairs = values.as_chunks::<CHUNK>().0.as_chunks::<2>().0;
+            return file.write(
+                simd,
+                slot,
+                writers,
+                false,
+                #[inline(always)]
+                move |index| {
+                    let ([low, high], threads) = (pairs[index / 2], sources[index].0.vector(simd));
+                    let bytes = (threads & (2 * CHUNK as u32 - 1)) * 0x0404_0404 + 0x0302_0100;
+                    let picked = Chunk(low)
+                        .vector(simd)
+                        .concat_swizzle_dyn(Chunk(high).vector(simd), bytes.bitcast::<u8x64<S>>());
+                    Chunk(
+                        threads
+                            .simd_eq(nowhere as u32)
+                            .select(Chunk::default().vector(simd), picked)
+                            .to_array(),
+                    )
+                },
+            );
+        }
+        file.write(
+            simd,
+            slot,
+            writers,
+            false,
+            #[inline(always)]
+            move |index| {
+                let threads = sources[index].0;
+                Chunk::from_fn(
+                    #[inline(always)]
+                    |at| values[nowhere.min(threads.0[at] as usize)],
+                )
+            },
+        );
     }
 
     fn vote(&mut self, file: &File, kind: LaneKind, op: &Op, writers: Writers) {

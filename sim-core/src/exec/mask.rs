@@ -2,18 +2,20 @@
 
 use std::ops::{BitAnd, BitOrAssign, Range};
 
-use crate::simd::dispatch;
-use fearless_simd::Level;
+use lanesim_isa::MAX_WORKGROUP_THREADS;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
-use lanesim_isa::{MAX_LANES, MAX_WORKGROUP_THREADS};
 
 /// The threads that one vector operation covers.
 pub const CHUNK: usize = 16;
 const WORDS: usize = MAX_WORKGROUP_THREADS as usize / 64;
+/// The most that a batch has.
+pub const CHUNKS: usize = MAX_WORKGROUP_THREADS as usize / CHUNK;
+/// Turns a chunk's index into its place in memory, within its word.
+const CHUNK_ORDER: usize = if cfg!(target_endian = "big") { 3 } else { 0 };
 
 /// Warps lie end to end with no gaps, so narrow ones share a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mask([u64; WORDS]);
+pub struct Mask(pub(super) [u64; WORDS]);
 
 impl Mask {
     pub const EMPTY: Mask = Mask([0; WORDS]);
@@ -71,12 +73,14 @@ impl Mask {
 
     #[inline(always)]
     pub fn chunk(&self, index: usize) -> u16 {
-        self.0.get(index / 4).map_or(0, |word| (word >> (index % 4 * CHUNK)) as u16)
+        let chunks: &[u16; CHUNKS] = bytemuck::cast_ref(&self.0);
+        chunks.get(index ^ CHUNK_ORDER).copied().unwrap_or(0)
     }
 
     #[inline(always)]
     pub fn insert_chunk(&mut self, index: usize, bits: u16) {
-        self.0[index / 4] |= u64::from(bits) << (index % 4 * CHUNK);
+        let chunks: &mut [u16; CHUNKS] = bytemuck::cast_mut(&mut self.0);
+        chunks[index ^ CHUNK_ORDER] |= bits;
     }
 
     pub fn remove(&mut self, thread: usize) {
@@ -87,6 +91,15 @@ impl Mask {
     pub fn first(&self) -> Option<usize> {
         let word = self.0.iter().position(|&word| word != 0)?;
         Some(64 * word + self.0[word].trailing_zeros() as usize)
+    }
+
+    /// Whether [`Self::warp`] has any lane.
+    #[inline(always)]
+    pub fn has_warp(&self, index: usize, lanes: usize) -> bool {
+        match lanes <= 64 && lanes.is_power_of_two() {
+            true => self.0[index * lanes / 64] >> (index * lanes % 64) << (64 - lanes) != 0,
+            false => self.warp(index, lanes) != 0,
+        }
     }
 
     /// The lanes of warp `index`, in a batch whose warps have `lanes` lanes.
@@ -128,6 +141,12 @@ pub struct Active {
 }
 
 impl Active {
+    /// Zero if there is none.
+    #[inline(always)]
+    pub fn first_thread(&self) -> usize {
+        self.chunks.start * CHUNK + self.mask.chunk(self.chunks.start).trailing_zeros() as usize % CHUNK
+    }
+
     /// In rising order.
     #[inline(always)]
     pub fn each_thread(&self) -> impl Iterator<Item = usize> {
@@ -141,81 +160,5 @@ impl Active {
     pub fn each_warp(&self, lanes: usize) -> impl Iterator<Item = (usize, LaneMask)> {
         let warps = self.chunks.start * CHUNK / lanes..(self.chunks.end * CHUNK).div_ceil(lanes);
         warps.map(move |warp| (warp, self.mask.warp(warp, lanes))).filter(|&(_, active)| active != 0)
-    }
-}
-
-/// Counts the warps of a mask without visiting them, at any width.
-pub struct Warps {
-    /// The highest lane of every warp, which for the last may be the end of the mask.
-    tops: Mask,
-    lanes: usize,
-}
-
-impl Warps {
-    pub fn new(lanes: u32) -> Self {
-        let mut tops = Mask::EMPTY;
-        for top in (lanes as usize - 1..64 * WORDS).step_by(lanes as usize).chain([64 * WORDS - 1]) {
-            tops.0[top / 64] |= 1 << (top % 64);
-        }
-        Self { tops, lanes: lanes as usize }
-    }
-
-    /// The top lane of each warp that has a thread in `mask`, word by word from the first.
-    ///
-    /// Adding all ones to a warp's lower lanes carries into its top lane if any of them is set.
-    #[inline(always)]
-    fn occupied(&self, mask: &Mask, words: usize) -> impl Iterator<Item = u64> {
-        let mut carry = false;
-        mask.0.iter().zip(&self.tops.0).take(words).map(move |(&word, &tops)| {
-            let sum;
-            (sum, carry) = (word & !tops).carrying_add(!tops, carry);
-            (sum | word) & tops
-        })
-    }
-
-    /// `active` with every lane of its warps, whether that holds a thread or not.
-    pub fn widen(&self, level: Level, active: &Active, live: &Mask) -> Active {
-        let (mut mask, mut end) = (Mask::EMPTY, 0);
-        for (warp, _) in active.each_warp(self.lanes) {
-            end = (warp + 1) * self.lanes;
-            mask |= &Mask::first_threads(end).without(&Mask::first_threads(end - self.lanes));
-        }
-        self.activate(level, mask, live, end.div_ceil(CHUNK))
-    }
-
-    /// How many words hold the warps that have threads below chunk `end`.
-    #[inline(always)]
-    fn words(end: usize) -> usize {
-        end.div_ceil(4) + MAX_LANES as usize / 64
-    }
-
-    /// Describes `mask`, whose threads are among `live` and below chunk `end`.
-    pub fn activate(&self, level: Level, mask: Mask, live: &Mask, end: usize) -> Active {
-        dispatch!(level, _ => {
-            let words = &mask.0[..end.div_ceil(4)];
-            let last = words.iter().rposition(|&word| word != 0);
-            let end_thread = last.map_or(0, |word| 64 * (word + 1) - words[word].leading_zeros() as usize);
-            Active {
-                mask,
-                chunks: mask.first().unwrap_or(0) / CHUNK..end_thread.div_ceil(CHUNK),
-                threads: words.iter().map(|word| word.count_ones()).sum(),
-                warps: self.occupied(&mask, Self::words(end)).map(u64::count_ones).sum(),
-                whole: live.without(&mask).is_empty(),
-            }
-        })
-    }
-
-    /// How many warps have threads in more than one of `sides`, which lie below chunk `end`.
-    pub fn parted<'a>(&self, level: Level, sides: impl Iterator<Item = &'a Mask>, end: usize) -> u32 {
-        dispatch!(level, _ => {
-            let (mut once, mut twice) = (Mask::EMPTY, Mask::EMPTY);
-            for side in sides {
-                for (word, tops) in self.occupied(side, Self::words(end)).enumerate() {
-                    twice.0[word] |= once.0[word] & tops;
-                    once.0[word] |= tops;
-                }
-            }
-            twice.0.iter().take(Self::words(end)).map(|word| word.count_ones()).sum()
-        })
     }
 }

@@ -7,7 +7,7 @@
 mod addressing;
 mod alu;
 mod barrier;
-
+mod column;
 mod control;
 mod lanes;
 mod mask;
@@ -17,6 +17,7 @@ mod observer;
 mod paths;
 mod registers;
 mod transfer;
+mod warps;
 mod watch;
 mod workgroup;
 
@@ -26,18 +27,20 @@ use lanesim_configs::Reconvergence;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
 use lanesim_isa::semantics::{Shape, Thread};
 use lanesim_isa::{Builtin, Mode, Site};
-pub use mask::{Active, CHUNK, Mask, Warps};
+pub use mask::{Active, CHUNK, CHUNKS, Mask};
 pub use observer::{Observer, Touch};
 use paths::Context;
 pub use paths::State;
 pub use registers::{Chunk, File};
 use registers::{Constants, Registers, Writers};
 use smallvec::SmallVec;
+pub use warps::{Parted, Warps};
 pub use watch::{Event, Meeting, Watcher};
 pub use workgroup::{Batch, Batching, Workgroup};
 
 use crate::memory::{GlobalMemory, Layout};
 use crate::program::{Code, Destination, Op, Operand, Pc, Program};
+use crate::simd::dispatch;
 use crate::{End, Place};
 
 /// What all of a launch's executors share.
@@ -79,6 +82,8 @@ pub struct Executor<'a> {
     lanes: lanes::Scratch,
     native: native::Scratch,
     sides: Vec<(Destination, Mask)>,
+    /// The threads that the last guard passed, after their workgroup, their batch's first thread and its warps.
+    passed: ((u64, usize, usize), Active),
     /// What the step under way has let go on. Only kept for a [`Watcher`].
     releases: Option<Vec<watch::Release<'a>>>,
 }
@@ -94,6 +99,7 @@ impl<'a> Executor<'a> {
             lanes: lanes::Scratch::new(shape),
             native: native::Scratch::new(shape),
             sides: Vec::new(),
+            passed: Default::default(),
             releases: None,
         }
     }
@@ -112,6 +118,35 @@ impl<'a> Executor<'a> {
         self.constants.beside(registers)
     }
 
+    /// Makes a batch of each warp, in the state that it would have reached alone.
+    pub fn split(&self, workgroup: &mut Workgroup) {
+        workgroup.split(self.machine.program, self.context());
+    }
+
+    /// Runs batch `index` through the plain arithmetic that comes next, which is most of all work.
+    #[inline(always)]
+    pub fn run_arithmetic(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) {
+        let ops = &self.machine.program.ops;
+        if observer.watcher().is_some() {
+            while workgroup.batches[index].paths.pc.is_some_and(|pc| ops[pc].plain_loop.is_some()) {
+                self.step(workgroup, index, observer);
+            }
+            return;
+        }
+        let Batch { registers, paths, .. } = &mut workgroup.batches[index];
+        let (Some(mut pc), file, active) = (paths.pc, self.constants.beside(registers), &paths.active) else {
+            return;
+        };
+        let mut instructions = workgroup.instructions;
+        for op in &ops[pc..] {
+            let Some(run) = op.plain_loop else { break };
+            count(op, pc, active, &mut instructions, observer);
+            run(&file, op, Writers::of(op, active));
+            pc += 1;
+        }
+        (paths.pc, workgroup.instructions) = (Some(pc), instructions);
+    }
+
     /// Runs the next operation of batch `index`, if it has one.
     #[inline(always)]
     pub fn step(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) -> Flow {
@@ -126,8 +161,7 @@ impl<'a> Executor<'a> {
         let batch = &mut workgroup.batches[index];
         let Some(pc) = batch.paths.pc else { return Flow::Halt };
         let op = &self.machine.program.ops[pc];
-        // An unguarded ALU operation is most of all work, so it goes first and straight through.
-        if let (Code::Alu(_, run), None, Mode::Active | Mode::Scalar) = (&op.code, op.guard, op.mode) {
+        if let Some(run) = op.plain_loop {
             let active = &batch.paths.active;
             run(&self.file(&batch.registers), op, Writers::of(op, active));
             count(op, pc, active, &mut workgroup.instructions, observer);
@@ -135,7 +169,7 @@ impl<'a> Executor<'a> {
             return Flow::Continue;
         }
         if workgroup.batching == Batching::Together && self.needs_lone_warps(op, workgroup) {
-            workgroup.split(self.machine.program, self.context());
+            self.split(workgroup);
             return Flow::Halt;
         }
         count(op, pc, &workgroup.batches[index].paths.active, &mut workgroup.instructions, observer);
@@ -147,7 +181,7 @@ impl<'a> Executor<'a> {
 
     /// Whether some warp of the workgroup's one batch would have to wait at `op`.
     #[inline(always)]
-    fn needs_lone_warps(&self, op: &Op, workgroup: &Workgroup) -> bool {
+    pub fn needs_lone_warps(&self, op: &Op, workgroup: &Workgroup) -> bool {
         match op.code {
             Code::Barrier(barrier) => !self.is_met_by_all(barrier, op, &workgroup.batches[0]),
             Code::Lanes(lanes) => self.lacks_members(lanes, op, &workgroup.batches[0]),
@@ -173,15 +207,24 @@ impl<'a> Executor<'a> {
         let Context { warps, level } = self.context();
         let all_lanes = |active| warps.widen(level, active, &batch.paths.live);
         let whole_wave = (op.mode == Mode::WholeWave).then(|| all_lanes(&batch.paths.active));
-        let passed;
         let mut writers = Writers::of(op, whole_wave.as_ref().unwrap_or(&batch.paths.active));
         if let Some((condition, when)) = op.guard {
-            let mask = file.where_equal(condition, when.into(), writers.active);
-            if mask.is_empty() {
-                return Flow::Continue;
-            } else if mask != writers.active.mask {
-                passed = warps.activate(level, mask, &batch.paths.live, writers.active.chunks.end);
-                writers = Writers { active: &passed, masked: true };
+            let owner = (workgroup.id, batch.first_thread, batch.warps);
+            if !op.repeats_guard || self.passed.0 != owner {
+                self.passed = (
+                    owner,
+                    dispatch!(level, simd => {
+                        let mask = file.source(condition).where_equal(simd, when.into(), writers.active);
+                        warps.describe(&mask, &batch.paths.live, writers.active.chunks.end)
+                    }),
+                );
+            }
+            match &self.passed.1 {
+                Active { threads: 0, .. } => return Flow::Continue,
+                passed if passed.threads < writers.active.threads => {
+                    writers = Writers { active: passed, masked: true }
+                }
+                _ => {}
             }
         }
 
@@ -203,6 +246,8 @@ impl<'a> Executor<'a> {
                 let transfer = transfer::Transfer { machine: &self.machine, memories, file, op, pc, who };
                 return transfer.run(writers, &mut self.located, observer);
             }
+            // All of the workgroup is here.
+            Code::Barrier(_) if workgroup.batching == Batching::Together && op.results.is_empty() => {}
             &Code::Barrier(barrier) => {
                 let arrivals = writers.active.clone();
                 return self.barrier(workgroup, index, pc, barrier, &arrivals);
@@ -223,12 +268,15 @@ impl<'a> Executor<'a> {
         Flow::Continue
     }
 
-    /// How many different values the active threads of batch `index` hold in `operand`.
-    pub fn distinct(&self, workgroup: &Workgroup, index: usize, operand: Operand) -> u32 {
-        let batch = &workgroup.batches[index];
+    /// How many different values the active threads of one `warp` of `batch` hold in `operand`.
+    pub fn distinct(&self, batch: &Batch, warp: usize, operand: Operand) -> u32 {
         let (file, lanes) = (self.file(&batch.registers), self.machine.program.shape.lanes as usize);
-        let threads = lanes_of(batch.paths.active.mask.warp(0, lanes));
-        let mut values: SmallVec<[u64; 32]> = threads.map(|thread| file.get(operand, thread)).collect();
+        if file.source(operand.low).is_scalar() && file.source(operand.high).is_scalar() {
+            return 1;
+        }
+        let active = lanes_of(batch.paths.active.mask.warp(warp, lanes));
+        let mut values: SmallVec<[u64; 32]> =
+            active.map(|lane| file.get(operand, warp * lanes + lane)).collect();
         values.sort_unstable();
         values.chunk_by(u64::eq).count() as u32
     }

@@ -4,6 +4,7 @@ use lanesim_isa::Access;
 
 use super::mask::Active;
 use super::registers::Source;
+use super::warps::Parted;
 use super::watch::Watcher;
 use crate::memory::Memory;
 use crate::program::Pc;
@@ -22,11 +23,18 @@ pub struct Touch<'a> {
     pub offsets: Source<'a>,
 }
 
+impl Touch<'_> {
+    #[inline(always)]
+    pub fn first_offset(&self) -> u32 {
+        self.offsets.thread(self.active.first_thread())
+    }
+}
+
 pub trait Observer {
     /// Before an instruction, with the threads that reached it, whatever its guard says.
     fn executed(&mut self, pc: Pc, active: &Active);
-    /// After a branch at which the lanes of `warps` warps parted.
-    fn diverged(&mut self, pc: Pc, warps: u32);
+    /// After a branch at which threads parted, if only whole warps.
+    fn diverged(&mut self, pc: Pc, warps: &Parted);
     fn touched(&mut self, touch: &Touch);
     fn breached(&mut self, finding: Finding);
 
@@ -52,7 +60,7 @@ pub trait Observer {
 /// Sees nothing.
 impl Observer for () {
     fn executed(&mut self, _: Pc, _: &Active) {}
-    fn diverged(&mut self, _: Pc, _: u32) {}
+    fn diverged(&mut self, _: Pc, _: &Parted) {}
     fn touched(&mut self, _: &Touch) {}
     fn breached(&mut self, _: Finding) {}
 }

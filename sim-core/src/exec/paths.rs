@@ -3,8 +3,10 @@
 use fearless_simd::Level;
 use lanesim_isa::BlockId;
 
-use super::mask::{Active, CHUNK, Mask, Warps};
+use super::mask::{Active, CHUNK, Mask};
+use super::warps::Warps;
 use crate::program::{Destination, Join, Pc};
+use crate::simd::dispatch;
 
 /// Threads that run together.
 #[derive(Clone, Debug, PartialEq)]
@@ -118,9 +120,8 @@ impl Paths {
         if index == self.frame && frame.children == 1 {
             self.frame = frame.parent;
             self.unused_frames.push(index);
-            if let Some(mut mask) = frame.waiting.take() {
-                mask |= &self.active.mask;
-                self.active = self.describe(mask, context);
+            if frame.waiting.is_some() {
+                self.take_in(index, context);
             }
         } else {
             *frame.waiting.get_or_insert_default() |= &self.active.mask;
@@ -128,18 +129,34 @@ impl Paths {
         }
     }
 
-    /// Ends the running path, and sends each of `sides` along its edge, the first to run first.
-    pub fn part(&mut self, sides: &[(Destination, Mask)]) {
+    /// Adds those who wait at frame `index` to the running path.
+    fn take_in(&mut self, index: usize, context: Context) {
+        dispatch!(context.level, _ => if let Some(mut mask) = self.frames[index].waiting.take() {
+            mask |= &self.active.mask;
+            self.active = context.warps.describe(&mask, &self.live, self.chunks);
+        });
+    }
+
+    /// Sends each of `sides` along its edge. The first that does not stop at a join runs on.
+    #[inline(always)]
+    pub fn part(&mut self, sides: &[(Destination, Mask)], context: Context) {
+        let mut next = None;
         // Exits go first, so that those who stay are the whole batch at their next barrier.
         for exits in [false, true] {
             for (to, mask) in sides.iter().rev().filter(|(to, _)| to.exits == exits) {
-                match self.stops_at(*to) {
-                    Some(frame) => *self.frames[frame].waiting.get_or_insert_default() |= mask,
-                    None => self.add(Path { pc: to.pc, mask: *mask, state: State::Ready, frame: self.frame }),
+                if let Some(frame) = self.stops_at(*to) {
+                    *self.frames[frame].waiting.get_or_insert_default() |= mask;
+                } else if let Some((pc, mask)) = next.replace((to.pc, mask)) {
+                    self.add(Path { pc, mask: *mask, state: State::Ready, frame: self.frame });
                 }
             }
         }
-        self.end();
+        match next {
+            Some((pc, mask)) => {
+                (self.pc, self.active) = (Some(pc), context.warps.describe(mask, &self.live, self.chunks));
+            }
+            None => self.end(),
+        }
     }
 
     pub fn exit(&mut self) {

@@ -1,11 +1,12 @@
 //! A batch's registers, slot by slot, and the one function that writes them in bulk.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, mask32x16, u32x16};
 
-use super::mask::{Active, CHUNK, Mask};
+use super::mask::{Active, CHUNK, CHUNKS, Mask};
 use crate::program::{Op, Operand, Reg};
 use crate::simd::dispatch;
 
@@ -80,13 +81,13 @@ pub struct Registers {
     chunks: Box<[ChunkCell]>,
     /// A slot that is the same in all live threads is a scalar: only its first chunk is kept up.
     scalar: Box<[Cell<bool>]>,
-    /// Chunks in a slot.
+    /// Chunks in a slot. It is a power of two, so that a [`Source`] needs no bounds checks.
     stride: usize,
 }
 
 impl Registers {
     pub fn new(slots: usize, threads: usize) -> Self {
-        let stride = threads.div_ceil(CHUNK);
+        let stride = threads.div_ceil(CHUNK).next_power_of_two();
         let chunks = vec![ChunkCell::default(); slots * stride].into();
         Self { chunks, scalar: vec![Cell::new(false); slots].into(), stride }
     }
@@ -96,7 +97,10 @@ impl Registers {
         let part = Self { scalar: self.scalar.clone(), ..Self::new(self.scalar.len(), count) };
         for (index, chunk) in part.chunks.iter().enumerate() {
             let (source, start) = (self.slot(index / part.stride), first + index % part.stride * CHUNK);
-            chunk.set(Chunk::from_fn(|lane| source.thread((start + lane).min(first + count - 1))));
+            chunk.set(match start.is_multiple_of(CHUNK) {
+                true => source.chunk(start / CHUNK),
+                false => Chunk::from_fn(|lane| source.thread(start + lane)),
+            });
         }
         part
     }
@@ -131,28 +135,57 @@ impl Registers {
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     cells: &'a [ChunkCell],
-    index_mask: usize,
+    scalar: bool,
 }
 
 impl<'a> Source<'a> {
+    /// There must be a power of two of `cells`.
     #[inline(always)]
     pub fn new(cells: &'a [ChunkCell], scalar: bool) -> Self {
-        Self { cells, index_mask: if scalar { 0 } else { usize::MAX } }
+        debug_assert!(cells.len().is_power_of_two());
+        Self { cells: &cells[..if scalar { 1 } else { cells.len() }], scalar }.checked()
+    }
+
+    /// Itself. Code that has seen this check needs no bounds checks in its loops over chunks.
+    #[inline(always)]
+    pub fn checked(self) -> Self {
+        assert!(!self.cells.is_empty());
+        self
     }
 
     #[inline(always)]
     pub fn is_scalar(self) -> bool {
-        self.index_mask == 0
+        self.scalar
+    }
+
+    #[inline(always)]
+    fn cell(self, index: usize) -> &'a ChunkCell {
+        &self.cells[index & (self.cells.len() - 1)]
     }
 
     #[inline(always)]
     pub fn chunk(self, index: usize) -> Chunk {
-        self.cells[index & self.index_mask].get()
+        self.cell(index).get()
     }
 
     #[inline(always)]
     pub fn thread(self, thread: usize) -> u32 {
-        self.cells[(thread / CHUNK) & self.index_mask].thread(thread).get()
+        self.cell(thread / CHUNK).thread(thread).get()
+    }
+
+    /// The threads of `active` in which it holds `value`.
+    #[inline(always)]
+    pub fn where_equal<S: Simd>(self, simd: S, value: u32, active: &Active) -> Mask {
+        let (source, mut found) = (self.checked(), Mask::EMPTY);
+        for word in active.chunks.start / 4..active.chunks.end.min(CHUNKS).div_ceil(4) {
+            let mut bits = 0;
+            for part in 0..4 {
+                bits |= u64::from(source.chunk(4 * word + part).equals(simd, Chunk::splat(value)))
+                    << (CHUNK * part);
+            }
+            found.0[word] = bits & active.mask.0[word];
+        }
+        found
     }
 }
 
@@ -169,6 +202,16 @@ impl<'a> Writers<'a> {
     #[inline(always)]
     pub fn of(op: &Op, active: &'a Active) -> Self {
         Self { active, masked: !(active.whole & !op.exact | op.scratch) }
+    }
+
+    /// Sets their lanes of chunk `index`.
+    #[inline(always)]
+    fn put<S: Simd>(self, simd: S, cell: &ChunkCell, index: usize, chunk: Chunk) {
+        cell.set(if self.masked {
+            chunk.over(simd, self.active.mask.chunk(index), cell.get())
+        } else {
+            chunk
+        });
     }
 }
 
@@ -206,41 +249,91 @@ impl<'a> File<'a> {
         }
     }
 
-    /// Sets `N` slots to `compute` of each chunk's index. `scalar` says that the index makes no difference.
+    /// Sets `slot` to `compute` of each chunk's index. `scalar` says that the index makes no difference.
     #[inline(always)]
-    pub fn write<S: Simd, const N: usize>(
+    pub fn write<S: Simd>(
         &self,
         simd: S,
-        slots: [u32; N],
-        Writers { active, masked }: Writers,
+        slot: u32,
+        writers: Writers,
         scalar: bool,
-        mut compute: impl FnMut(usize) -> [Chunk; N],
+        mut compute: impl FnMut(usize) -> Chunk,
     ) {
-        let scalar = scalar && !masked;
-        let mut cells: [&[ChunkCell]; N] = [&[]; N];
-        for (cells, slot) in cells.iter_mut().zip(slots) {
-            if masked {
-                self.registers.spread(slot as usize);
-            }
-            self.registers.scalar[slot as usize].set(scalar);
-            *cells = self.registers.cells(slot as usize);
-        }
+        let scalar = scalar && !writers.masked;
+        let Range { start, end } = if scalar { 0..1 } else { writers.active.chunks.clone() };
+        let cells = &self.open(slot, writers, scalar)[..end];
         // Backwards, so that a scalar operand in the same slot is overwritten last.
-        for index in if scalar { 0..1 } else { active.chunks.clone() }.rev() {
-            let bits = if masked { active.mask.chunk(index) } else { u16::MAX };
-            if bits != 0 {
-                for (cells, chunk) in cells.iter().zip(compute(index)) {
-                    cells[index].set(if masked { chunk.over(simd, bits, cells[index].get()) } else { chunk });
+        for index in (start..end).rev() {
+            writers.put(simd, &cells[index], index, compute(index));
+        }
+    }
+
+    /// Sets `slots` to `compute` of each chunk of `N` operands, which have that many `halves`.
+    ///
+    /// It is the loop that most of a run is spent in, so it also runs over chunks that have no writer: to skip them
+    /// would cost more in mispredicted branches than it saves.
+    #[inline(always)]
+    pub fn map<S: Simd, const N: usize, const HALVES: usize>(
+        &self,
+        simd: S,
+        (args, halves): (&[Operand; N], [u8; N]),
+        slots: [u32; HALVES],
+        writers: Writers,
+        compute: impl Fn([[Chunk; 2]; N]) -> [Chunk; HALVES],
+    ) {
+        // A scalar stays in a register of the host, and takes the place of what is read from any other slot.
+        let any = self.registers.cells(slots[0] as usize);
+        let (mut inputs, mut scalar) = ([[(any, 0, Chunk::default()); 2]; N], !writers.masked);
+        for arg in 0..N {
+            for half in 0..usize::from(halves[arg]) {
+                let source = self.source(args[arg].half(half));
+                inputs[arg][half] = if source.scalar {
+                    (any, u16::MAX, source.chunk(0))
+                } else {
+                    (source.cells, 0, source.chunk(0))
+                };
+                scalar &= source.scalar;
+            }
+        }
+        let Range { start, end } = writers.active.chunks;
+        let (start, end) =
+            if scalar { (0, 1) } else { (start & !3, end.next_multiple_of(4).min(any.len()).min(CHUNKS)) };
+        let mut results = [any; HALVES];
+        for (cells, slot) in results.iter_mut().zip(slots) {
+            *cells = &self.open(slot, writers, scalar)[..end];
+        }
+        for (cells, ..) in inputs.as_flattened_mut() {
+            *cells = &cells[..end];
+        }
+        for index in start..end {
+            let mut chunks = [[Chunk::default(); 2]; N];
+            for arg in 0..N {
+                for half in 0..usize::from(halves[arg]) {
+                    let (cells, bits, fixed) = inputs[arg][half];
+                    chunks[arg][half] = fixed.over(simd, bits, cells[index].get());
                 }
             }
+            for (cells, chunk) in results.iter().zip(compute(chunks)) {
+                writers.put(simd, &cells[index], index, chunk);
+            }
         }
+    }
+
+    /// Makes `slot` ready for `writers`, who leave it a `scalar` or not.
+    #[inline(always)]
+    fn open(&self, slot: u32, writers: Writers, scalar: bool) -> &'a [ChunkCell] {
+        if writers.masked {
+            self.registers.spread(slot as usize);
+        }
+        self.registers.scalar[slot as usize].set(scalar);
+        self.registers.cells(slot as usize)
     }
 
     /// Gives all of `writers` one value.
     pub fn fill(&self, result: Operand, writers: Writers, value: u64) {
         dispatch!(self.level, simd => {
             for (half, slot) in result.slots() {
-                self.write(simd, [slot], writers, true, #[inline(always)] |_| [Chunk::splat((value >> (32 * half)) as u32)]);
+                self.write(simd, slot, writers, true, #[inline(always)] |_| Chunk::splat((value >> (32 * half)) as u32));
             }
         });
     }
@@ -248,35 +341,33 @@ impl<'a> File<'a> {
     /// Gives each of `writers` its entry of `values`, which has whole chunks.
     pub fn copy_from(&self, slot: u32, writers: Writers, values: &[u32]) {
         let chunks = values.as_chunks().0;
-        dispatch!(self.level, simd => self.write(simd, [slot], writers, false, #[inline(always)] |index| [Chunk(chunks[index])]));
+        dispatch!(self.level, simd => self.write(simd, slot, writers, false, #[inline(always)] |index| Chunk(chunks[index])));
     }
 
-    /// One thread's value. This and [`Self::set`] are for the rare operations.
-    #[inline]
+    /// One thread's value, for the rare operations.
+    #[inline(always)]
     pub fn get(&self, operand: Operand, thread: usize) -> u64 {
         u64::from(self.source(operand.low).thread(thread))
             | u64::from(self.source(operand.high).thread(thread)) << 32
     }
 
+    /// Gives each of some threads its value.
     #[inline]
-    pub fn set(&self, result: Operand, thread: usize, value: u64) {
+    pub fn set_each(&self, result: Operand, values: impl Iterator<Item = (usize, u64)>) {
+        let mut halves = [&[][..]; 2];
         for (half, slot) in result.slots() {
             self.registers.spread(slot as usize);
-            self.registers.cells(slot as usize)[thread / CHUNK]
-                .thread(thread)
-                .set((value >> (32 * half)) as u32);
+            halves[half] = self.registers.cells(slot as usize);
+        }
+        for (thread, value) in values {
+            for (cells, word) in halves.iter().zip([value as u32, (value >> 32) as u32]) {
+                cells.get(thread / CHUNK).inspect(|cell| cell.thread(thread).set(word));
+            }
         }
     }
 
-    /// The threads of `active` in which `reg` holds `value`.
+    /// As [`Source::where_equal`].
     pub fn where_equal(&self, reg: Reg, value: u32, active: &Active) -> Mask {
-        let source = self.source(reg);
-        let mut found = Mask::EMPTY;
-        dispatch!(self.level, simd => {
-            for index in active.chunks.clone() {
-                found.insert_chunk(index, source.chunk(index).equals(simd, Chunk::splat(value)));
-            }
-            found & active.mask
-        })
+        dispatch!(self.level, simd => self.source(reg).where_equal(simd, value, active))
     }
 }

@@ -11,6 +11,7 @@ use crate::program::Program;
 #[derive(Clone, PartialEq)]
 pub struct Batch {
     pub first_thread: usize,
+    pub warps: usize,
     pub registers: Registers,
     pub paths: Paths,
     /// It has polled memory since it last went round a loop.
@@ -20,8 +21,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    fn new(first_thread: usize, registers: Registers, paths: Paths) -> Self {
-        Self { first_thread, registers, paths, polled: false, spins: 0 }
+    fn new(first_thread: usize, warps: usize, registers: Registers, paths: Paths) -> Self {
+        Self { first_thread, warps, registers, paths, polled: false, spins: 0 }
     }
 }
 
@@ -70,7 +71,9 @@ impl Workgroup {
             || program.uses_inactive_lanes && padded > Mask::THREADS;
         let size = if apart { lanes } else { padded };
         if self.batches.len() != threads.div_ceil(size) {
-            let batch = |first| Batch::new(first, Registers::new(program.slots, size), Paths::default());
+            let batch = |first| {
+                Batch::new(first, size / lanes, Registers::new(program.slots, size), Paths::default())
+            };
             self.batches = (0..threads).step_by(size).map(batch).collect();
         }
         for batch in &mut self.batches {
@@ -87,7 +90,6 @@ impl Workgroup {
         self.batching = if apart { Batching::Apart } else { batching };
     }
 
-    /// Makes a batch of each warp, in the state that it would have reached alone.
     pub(super) fn split(&mut self, program: &Program, context: Context) {
         let (threads, lanes) = (program.shape.threads() as usize, program.shape.lanes as usize);
         let Some(mut whole) = self.batches.pop() else { return };
@@ -95,7 +97,7 @@ impl Workgroup {
         for (warp, first) in (0..threads).step_by(lanes).enumerate() {
             let mut paths = whole.paths.of_warp(warp, lanes);
             paths.resume(context);
-            self.batches.push(Batch::new(first, whole.registers.part(first, lanes), paths));
+            self.batches.push(Batch::new(first, 1, whole.registers.part(first, lanes), paths));
         }
         self.live_batches = self.batches.iter().filter(|batch| !batch.paths.live.is_empty()).count();
         self.batching = Batching::Apart;

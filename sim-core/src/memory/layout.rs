@@ -23,7 +23,7 @@ pub fn buffer_address(earlier_buffers: usize) -> u64 {
 }
 
 /// One array of words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Memory {
     Shared,
     Private,
@@ -257,7 +257,7 @@ impl Layout {
     }
 
     /// The region that an address is in or near, and the region's own start as an address of `space`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, space: Space, address: u64) -> Option<(Memory, &Region, u64)> {
         let in_window = |window: u64| space == Space::Generic && address.wrapping_sub(window) < WINDOW_BYTES;
         let (memory, regions, window) = match space {

@@ -106,6 +106,10 @@ impl<'a> Decoder<'a> {
         for op in &mut self.ops {
             let mut written = op.results.iter().flat_map(|result| result.slots());
             op.exact = written.any(|(_, slot)| exposed_slots.binary_search(&slot).is_ok());
+            op.plain_loop = match op.code {
+                Code::Alu(_, run) if op.guard.is_none() && op.mode != Mode::WholeWave => Some(run),
+                _ => None,
+            };
         }
         let Self { ops, constants, shape, .. } = self;
         let uses_inactive_lanes = ops.iter().any(Op::writes_inactive);
@@ -165,9 +169,11 @@ impl<'a> Decoder<'a> {
         let (args, results, site) = (args.into(), results.into(), self.site);
         self.ops.push(Op {
             code,
+            plain_loop: None,
             args,
             results,
             guard: None,
+            repeats_guard: false,
             scratch: false,
             exact: false,
             mode: Mode::Active,
@@ -197,6 +203,7 @@ impl<'a> Decoder<'a> {
                 });
             }
         }
+        find_repeated_guards(&mut self.ops[self.labels[id.0 as usize]..]);
         (self.site, self.written) = (block.end.site, Written::End(id));
         self.terminator(id);
     }
@@ -369,6 +376,20 @@ impl<'a> Decoder<'a> {
 
     fn jump(&mut self, to: Destination, join: Option<Join>) -> &mut Op {
         self.push(Code::Control(Control { transfer: Transfer::Jump, edges: [to].into(), join }), &[], &[])
+    }
+}
+
+/// Within one block.
+fn find_repeated_guards(ops: &mut [Op]) {
+    let mut last = None;
+    for op in ops {
+        let own = op.guard.filter(|_| op.mode != Mode::WholeWave);
+        op.repeats_guard = own.is_some() && own == last;
+        last = if op.guard.is_some() { own } else { last };
+        let may_wait = matches!(op.code, Code::Barrier(_) | Code::Lanes(_));
+        last.take_if(|(condition, _)| {
+            may_wait || op.results.iter().any(|result| [result.low, result.high].contains(condition))
+        });
     }
 }
 

@@ -73,10 +73,14 @@ impl Operand {
 
 pub struct Op {
     pub code: Code,
+    /// Its loop, if it is arithmetic in just the active lanes.
+    pub plain_loop: Option<AluLoop>,
     pub args: Box<[Operand]>,
     pub results: Box<[Operand]>,
     /// It runs only in the lanes where this register's truth is as given.
     pub guard: Option<(Reg, bool)>,
+    /// The last guarded operation had the same guard, which still passes the same threads.
+    pub repeats_guard: bool,
     /// No other path can read its results' slots, so it may overwrite inactive lanes.
     pub scratch: bool,
     /// It must not overwrite even the lanes of threads that have exited.

@@ -6,7 +6,7 @@ use lanesim_configs::Reconvergence;
 use lanesim_isa::Space;
 
 use super::turn::{Turn, Until, take_turn};
-use crate::exec::{Active, Batch, Executor, Machine, Observer, Touch, Workgroup};
+use crate::exec::{Active, Batch, Executor, Machine, Observer, Parted, Touch, Workgroup};
 use crate::memory::{GlobalMemory, Memory};
 use crate::program::{Code, Pc};
 use crate::{Breach, Buffer, Direction, End, Finding, Hang, Rule};
@@ -128,7 +128,7 @@ struct Spinner<'a> {
 impl Observer for Spinner<'_> {
     fn executed(&mut self, _: Pc, _: &Active) {}
 
-    fn diverged(&mut self, _: Pc, _: u32) {}
+    fn diverged(&mut self, _: Pc, _: &Parted) {}
 
     fn touched(&mut self, touch: &Touch) {
         let ops = &self.machine.program.ops;

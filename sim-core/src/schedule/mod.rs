@@ -4,6 +4,7 @@ mod hang;
 mod parallel;
 mod progress;
 mod turn;
+mod undo;
 mod watchdog;
 
 pub use hang::Hangs;

@@ -34,7 +34,11 @@ pub fn take_turn(
         // A split adds batches, which the next round takes up.
         for index in 0..workgroup.batches.len() {
             let mut spins = 0;
-            while let Some(pc) = workgroup.batches[index].paths.pc {
+            loop {
+                if observer.watcher().is_none() {
+                    executor.run_arithmetic(workgroup, index, observer);
+                }
+                let Some(pc) = workgroup.batches[index].paths.pc else { break };
                 match executor.step(workgroup, index, observer) {
                     Flow::GlobalAtomic if until == Until::GlobalAtomic => return Turn::Paused,
                     Flow::Continue | Flow::GlobalAtomic => continue,

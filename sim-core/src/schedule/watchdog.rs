@@ -5,9 +5,9 @@
 
 use super::has_independent_workgroups;
 use super::turn::run_alone;
+use super::undo::Undo;
 use crate::End;
 use crate::exec::{Executor, Machine, Workgroup};
-use crate::memory::GlobalMemory;
 
 pub struct Watchdog {
     independent: bool,
@@ -42,10 +42,9 @@ impl Watchdog {
         oldest: impl FnOnce() -> Option<&'w Workgroup>,
     ) -> Option<End> {
         self.left.take_if(|left| *left == 0)?;
-        let buffers = executor.machine.global.copy_buffers();
-        let global = &GlobalMemory::new(&[], &buffers);
-        let mut probe = Executor::new(Machine { global, ..executor.machine });
-        let end = run_alone(&mut probe, &mut oldest()?.clone(), &mut ());
+        let mut undo = Undo::new(executor.machine.global);
+        let end = run_alone(&mut Executor::new(executor.machine), &mut oldest()?.clone(), &mut undo);
+        undo.restore();
         if !self.independent {
             // Others may yet change what it read, and with that its fate.
             self.reset();

@@ -1,11 +1,24 @@
 //! A set-associative cache of sectored lines, which evicts the least recently used.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, u32x8};
+
+use crate::simd::dispatch;
+
 const WAYS: usize = 8;
+const AGE_BITS: u32 = WAYS.ilog2();
+const OLDEST: u32 = WAYS as u32 - 1;
+
+/// It starts as plain zeros, so that the host maps only the part that a run touches.
 pub struct Cache {
-    /// For each line its number, and then its state. A set's most recent line comes first.
-    /// Plain zeros, so that the host maps only the part that a run touches.
-    words: Vec<u64>,
+    /// Set by set, each line's tag. Below that is its age, exclusive-or its way, so that zeros are an order.
+    tags: Vec<u32>,
+    /// Way by way, so that a cache that is far from full touches little of this.
+    states: Vec<u64>,
     sets: u64,
+    /// Only then can a line be dirty.
+    takes_stores: bool,
+    level: Level,
 }
 
 /// What a line knows of each of its sectors.
@@ -28,9 +41,15 @@ pub struct Line<'a> {
 }
 
 impl Cache {
-    pub fn new(bytes: u32, line_bytes: u32) -> Self {
+    pub fn new(bytes: u32, line_bytes: u32, takes_stores: bool, level: Level) -> Self {
         let sets = (bytes / line_bytes) as usize / WAYS;
-        Self { words: vec![0; 2 * WAYS * sets.max(1)], sets: sets as u64 }
+        Self {
+            tags: vec![0; WAYS * sets.max(1)],
+            states: vec![0; WAYS * sets.max(1)],
+            sets: sets as u64,
+            takes_stores,
+            level,
+        }
     }
 
     /// Finds line `number`, or makes room for it with no sector valid.
@@ -42,16 +61,38 @@ impl Cache {
         if set >= self.sets {
             set = set.checked_rem(self.sets).unwrap_or(0);
         }
-        let ways = &mut self.words.as_chunks_mut::<2>().0[set as usize * WAYS..][..WAYS];
-        let found = ways.iter().position(|&[key, _]| key == number).filter(|_| self.sets > 0);
-        let (line, evicted) = match found {
-            Some(way) => (ways[way], 0),
-            None => ([number, 0], (ways[WAYS - 1][1] >> (8 * Mark::Dirty as u32)) as u8),
-        };
-        ways.copy_within(..found.unwrap_or(WAYS - 1), 1);
-        ways[0] = line;
-        Line { state: &mut ways[0][1], evicted }
+        let (tags, may_hit) = (&mut self.tags.as_chunks_mut::<WAYS>().0[set as usize], self.sets > 0);
+        let (way, old_tag) = dispatch!(self.level, simd => use_way(simd, tags, tag_of(number), may_hit));
+        let (state, mut evicted) = (&mut self.states[way * self.sets as usize + set as usize], 0);
+        if old_tag != tag_of(number) || !may_hit {
+            // Not reading the state saves a miss in the host's own cache.
+            if self.takes_stores && old_tag != 0 {
+                evicted = (*state >> (8 * Mark::Dirty as u32)) as u8;
+            }
+            *state = 0;
+        }
+        Line { state, evicted }
     }
+}
+
+/// Gives `tag` its way, or else the oldest, and makes that the youngest. Returns the way and the tag that it had.
+#[inline(always)]
+fn use_way<S: Simd>(simd: S, set: &mut [u32; WAYS], tag: u32, may_hit: bool) -> (usize, u32) {
+    let (words, ways) = (u32x8::load_array(simd, *set), u32x8::from_fn(simd, |way| way as u32));
+    let (tags, ages) = (words & !OLDEST, (words ^ ways) & OLDEST);
+    let found = if may_hit { tags.simd_eq(tag).to_bitmask() } else { 0 };
+    let way = (found | ages.simd_eq(OLDEST).to_bitmask() << WAYS).trailing_zeros() as usize % WAYS;
+    let old = set[way];
+    let ages = ages.simd_lt((old ^ way as u32) & OLDEST).select(ages + 1, ages);
+    *set = (ways.simd_eq(way as u32).select(u32x8::splat(simd, tag), tags | ages) ^ ways).to_array();
+    (way, old & !OLDEST)
+}
+
+/// Never zero. Lines of one buffer never share one, and two buffers' lines in a set all but never.
+#[inline]
+fn tag_of(number: u64) -> u32 {
+    let (buffer, line) = ((number >> 32) as u32, number as u32);
+    line.wrapping_add(buffer.wrapping_mul(0x9e37_79b9)) << AGE_BITS | 1 << 31
 }
 
 impl Line<'_> {
@@ -82,7 +123,7 @@ mod tests {
 
     #[test]
     fn it_keeps_sectors_apart_and_evicts_the_oldest_line() {
-        let mut cache = Cache::new(WAYS as u32 * 128, 128);
+        let mut cache = Cache::new(WAYS as u32 * 128, 128, true, Level::new());
         for number in 1..=WAYS as u64 {
             let mut line = cache.line(number);
             line.mark(Mark::Valid, 0b0011);
@@ -97,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_cache_of_no_size_always_misses() {
-        let mut cache = Cache::new(0, 128);
+        let mut cache = Cache::new(0, 128, true, Level::new());
         cache.line(1).mark(Mark::Valid, 1);
         assert_eq!(cache.line(1).mark(Mark::Valid, 1), 1);
     }

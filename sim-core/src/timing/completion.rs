@@ -1,84 +1,63 @@
-//! When an instruction that has just run gives its result, and lets its pipe and its warp go on.
+//! When an instruction whose time is not fixed gives its result, and lets its pipe and its warp go on.
 
-use lanesim_configs::{Pipe, Target};
-use lanesim_isa::LaneKind;
+use lanesim_configs::Pipe;
 
+use super::ahead::Note;
 use super::costs::{Cost, Manner};
-use super::load_store::Issue;
+use super::load_store::{LoadStoreUnit, Served, Shared};
+use super::port::Moment;
 use super::warp::{Wait, Warp};
 use crate::Activity;
-use crate::program::{Code, Op, Pc};
-
-pub struct Issued<'a> {
-    pub pc: Pc,
-    pub op: &'a Op,
-    pub cost: &'a Cost,
-    /// The groups of lanes that it served one after another.
-    pub turns: u32,
-    /// It took the warp to a join.
-    pub joins: bool,
-}
 
 pub struct Completion {
     pub result: Wait,
     /// Its pipe takes nothing else before this cycle.
     pub held: u64,
-    /// What the warp waits for before any further instruction.
-    pub resumes: Wait,
+    /// The warp waits for the result before any further instruction.
+    pub blocks: bool,
 }
 
-impl Issue<'_, '_> {
+impl LoadStoreUnit {
+    /// For the next instruction of `warp`, whose notes it takes.
     #[inline(always)]
-    pub fn complete(self, Issued { pc, op, cost, turns, joins }: Issued, warp: &mut Warp) -> Completion {
-        let (target, now) = (self.shared.target, self.at.now);
-        let (done, activity) = self.completes.unwrap_or((now + u64::from(cost.latency_cycles), cost.wait));
-        let mut result = Wait::new(done + u64::from(self.stall_cycles + cost.payload_cycles), pc, activity);
-        let mut held = now;
+    pub fn complete(&mut self, shared: &mut Shared, cost: &Cost, warp: &mut Warp, at: Moment) -> Completion {
+        let (target, now, pc, queued_until) = (shared.target, at.now, warp.pc(), self.free);
+        let Served { completes, stall_cycles } = match cost.course.has_parts {
+            true => self.serve(shared, cost, &mut warp.itinerary, at),
+            false => Served::default(),
+        };
+        let own = completes.map_or(cost.result.later(now), |(done, activity)| Wait::new(done, pc, activity));
+        let (mut result, mut held) = (own.later(stall_cycles + cost.payload_cycles), now);
         if matches!(cost.pipe, Pipe::Shuffle | Pipe::Memory) {
             // A scheduler holds an instruction for the load-store unit until that can take it.
-            held = self.queued_until.max(now);
-            if self.completes.is_none() {
-                self.unit.use_banks(now, cost.instructions);
-                result.until += held - now;
-            } else if activity == Activity::Lds {
-                warp.banks_done = done.saturating_sub(target.lds.latency_cycles.into());
-                held = held.max(warp.banks_done + u64::from(target.lds.pass_cycles));
+            held = queued_until.max(now);
+            match completes {
+                None => {
+                    self.use_banks(now, cost.instructions);
+                    result = result.later(held - now);
+                }
+                Some((done, Activity::Lds)) => {
+                    warp.banks_done = done.saturating_sub(target.lds.latency_cycles.into());
+                    held = held.max(warp.banks_done + u64::from(target.lds.pass_cycles));
+                }
+                Some(_) => {}
             }
         }
-        match cost.manner {
-            Manner::Blocking if joins => result.until += u64::from(target.branch.join_cycles),
-            Manner::Barrier => {
-                let counted = self.unit.barrier_counted.max(now) + u64::from(target.barrier.warp_cycles);
-                (self.unit.barrier_counted, warp.last_barrier) = (counted.max(warp.banks_done), pc);
-                result = Wait::new(now + u64::from(target.barrier.latency_cycles), pc, Activity::Barrier);
-            }
-            Manner::Matching | Manner::Masked => {
-                let (latency, busy) = in_turns(op, cost, turns, target);
-                (result.until, held) = (held + latency, held.max(now + busy));
-            }
-            _ => {}
+        if cost.manner == Manner::Barrier {
+            let counted = self.barrier_counted.max(now) + u64::from(target.barrier.warp_cycles);
+            self.barrier_counted = counted.max(warp.banks_done);
+            result = Wait::new(now, pc, Activity::Barrier).later(target.barrier.latency_cycles);
+        } else if let Some(each) = cost.turns
+            && let Some(&Note::Turns(turns)) = warp.itinerary.pop()
+        {
+            let (latency, busy) = (
+                u64::from(each.latency_cycles.0 + turns * each.latency_cycles.1),
+                u64::from(turns * each.pair_cycles / 2),
+            );
+            (result, held) = (Wait::new(held + latency, pc, result.cause().1), held.max(now + busy));
         }
-        let blocks = matches!(cost.manner, Manner::Blocking | Manner::Barrier | Manner::Masked);
-        Completion {
-            result,
-            held,
-            resumes: if blocks || self.stall_cycles > 0 { result } else { Wait::default() },
-        }
+        let blocks =
+            matches!(cost.manner, Manner::Blocking | Manner::Barrier | Manner::Masked) || stall_cycles > 0;
+        Completion { result, held, blocks }
     }
-}
-
-/// The latency, and the time in its pipe, of a cross-lane instruction that serves `turns` groups of lanes.
-fn in_turns(op: &Op, cost: &Cost, turns: u32, target: &Target) -> (u64, u64) {
-    let (members, own) = (&target.members, cost.latency_cycles);
-    let (latency, busy) = match op.code {
-        _ if cost.manner == Manner::Matching && members.key_cycles > 0 => (
-            target.pipes[Pipe::Special].latency_cycles + turns * members.key_cycles,
-            turns * cost.pipe_cycles,
-        ),
-        Code::Lanes(lanes) if matches!(lanes.kind, LaneKind::Fold(_)) && members.reduce_cycles > 0 => {
-            (turns * members.reduce_cycles, 2 * turns * cost.pipe_cycles)
-        }
-        _ => (own + turns * members.mask_cycles, turns * members.mask_cycles / 2),
-    };
-    (latency.into(), busy.into())
 }

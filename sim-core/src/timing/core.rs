@@ -1,28 +1,40 @@
-//! One SM, CU or Xe-core: its resident workgroups, and the issue of their instructions.
+//! One SM, CU or Xe-core, and the issue of its warps' instructions.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
-use lanesim_configs::{Pipe, Target};
+use fearless_simd::Simd;
 
-use super::completion::{Completion, Issued};
+use super::ahead::{Note, Runner};
+use super::completion::Completion;
 use super::costs::{Cost, Manner};
 use super::fetch::InstructionCache;
-use super::load_store::{Issue, LoadStoreUnit, Shared};
+use super::load_store::{LoadStoreUnit, Shared};
 use super::memory::Near;
 use super::port::Moment;
-use super::scheduler::{NEVER, Scheduler, WarpId};
-use super::warp::{Wait, Warp};
-use crate::exec::{Batching, Executor, Flow, Workgroup};
-
-use crate::trace::{self, Tracer};
+use super::residents::Residents;
+use super::scheduler::{NEVER, Scheduler};
+use super::seat::Seat;
+use super::warp::{Ledger, Scoreboards, State, Wait, Warp};
+use crate::exec::Workgroup;
+use crate::program::Pc;
+use crate::simd::dispatch;
+use crate::trace::Tracer;
 use crate::{Activity, End};
+
+/// How often a core that runs on fetches its warps' next notes.
+const WARM_CYCLES: u64 = 256;
 
 /// What every core works with.
 pub struct Chip<'a> {
-    pub executor: Executor<'a>,
+    pub runner: Runner<'a>,
     pub costs: &'a [Cost],
     pub shared: Shared<'a>,
-    pub tracer: Option<Box<Tracer<'a>>>,
+    pub ledger: Ledger,
+    /// The allocations of workgroups that the executor is through with.
+    pub spares: Vec<Box<Workgroup>>,
+    /// A barrier may open while some of its workgroup's warps run.
+    pub has_quorums: bool,
+
     /// The start of the stretch of time that the cores are being taken through.
     pub epoch: u64,
     /// Warp instructions, and finished workgroups, since the caller last took them.
@@ -30,198 +42,225 @@ pub struct Chip<'a> {
     pub finished: u64,
     /// The cycle at which a workgroup last finished.
     pub last_end: u64,
-}
-
-#[derive(Default)]
-struct Resident {
-    workgroup: Workgroup,
-    warps: Vec<Warp>,
-    /// Warps that have neither exited nor stopped at a barrier.
-    running: usize,
+    /// How the launch has ended, if it cannot finish. All warps then halt.
+    pub cut_short: Option<End>,
 }
 
 pub struct Core {
-    residents: Vec<Resident>,
-    /// Each with the cycle from which it can hold another workgroup.
-    free_slots: VecDeque<(usize, u64)>,
+    /// The cycle of its next issue.
+    pub next: u64,
+    pub residents: Residents,
+    /// Each in its seat. A workgroup's seats are in a row.
+    warps: Vec<Warp>,
+    scoreboards: Scoreboards,
     /// When it has started its last warp.
     started: u64,
-
     code: InstructionCache,
     pub schedulers: Vec<Scheduler>,
     pub unit: LoadStoreUnit,
 }
 
 impl Core {
-    pub fn new(
-        target: &Target,
-        index: u64,
-        slots: usize,
-        lds_bytes: u32,
-        has_arguments: bool,
-        costs: &[Cost],
-    ) -> Self {
+    /// The core of that `index`, with `slots` for workgroups, which take `lds_bytes` between them.
+    pub fn new(chip: &Chip, index: u64, slots: usize, lds_bytes: u32) -> Self {
+        let (target, machine) = (chip.shared.target, &chip.runner.executor.machine);
+        let argument_cycles =
+            if machine.layout.params.is_empty() { 0.0 } else { target.dispatch.argument_cycles };
         Self {
-            residents: (0..slots).map(|_| Resident::default()).collect(),
-            free_slots: (0..slots).map(|slot| (slot, 0)).collect(),
-            started: if has_arguments { (index as f64 * target.dispatch.argument_cycles) as u64 } else { 0 },
-
-            code: InstructionCache::new(target, costs),
+            next: NEVER,
+            residents: Residents::new(slots, machine.program.shape.subgroups() as usize),
+            warps: Vec::new(),
+            scoreboards: Scoreboards::new(machine.program.slots),
+            started: (index as f64 * argument_cycles) as u64,
+            code: InstructionCache::new(target, chip.costs),
             schedulers: (0..target.cores.schedulers).map(|_| Scheduler::new()).collect(),
-            unit: LoadStoreUnit::new(Near::new(&target.memory, index, lds_bytes)),
+            unit: LoadStoreUnit::new(Near::new(&target.memory, index, lds_bytes, machine.level)),
         }
     }
 
-    pub fn has_room(&self) -> bool {
-        !self.free_slots.is_empty()
-    }
-
-    pub fn workgroups(&self) -> impl Iterator<Item = &Workgroup> {
-        self.residents.iter().map(|resident| &resident.workgroup).filter(|workgroup| !workgroup.is_finished())
-    }
-
-    pub fn next_cycle(&self) -> u64 {
-        self.schedulers.iter().map(Scheduler::next_cycle).min().unwrap_or(NEVER)
-    }
-
-    pub fn start(&mut self, chip: &mut Chip, id: u64, now: u64) -> Result<(), End> {
-        let Some((slot, free)) = self.free_slots.pop_front() else { return Ok(()) };
+    pub fn start(&mut self, chip: &mut Chip, id: u64, now: u64) {
+        let Some((seats, free)) = self.residents.admit(id) else { return };
         self.started = self.started.max(now).max(free);
-        let resident = &mut self.residents[slot];
-        chip.executor.start(&mut resident.workgroup, id, Batching::Apart);
-        resident.running = resident.workgroup.batches.len();
-        resident.warps.resize_with(resident.running, Warp::default);
-        for (index, warp) in resident.warps.iter_mut().enumerate() {
-            let scheduler =
-                (0..self.schedulers.len()).min_by_key(|&at| self.schedulers[at].warps()).unwrap_or(0);
-            warp.restart(scheduler, self.started, chip.executor.machine.program.slots);
+        self.warps.resize_with(self.warps.len().max(seats.end), Warp::default);
+        self.scoreboards.clear(seats.clone());
+        for seat in seats.clone() {
+            let emptiest =
+                (0..self.schedulers.len()).min_by_key(|&at| self.schedulers[at].seats().len()).unwrap_or(0);
+            let warp = &mut self.warps[seat];
+            (warp.scheduler, warp.place) = (emptiest as u8, self.schedulers[emptiest].add(seat) as u16);
+            warp.clock = self.started;
             self.started += u64::from(chip.shared.target.dispatch.warp_cycles);
-            self.schedulers[warp.scheduler].add(WarpId { slot: slot as u16, index: index as u16 });
         }
-        let mut warps = (0..resident.running as u16).map(|index| WarpId { slot: slot as u16, index });
-        warps.try_for_each(|warp| self.prepare(chip, warp, Wait::default()))
+        self.residents.start(chip, seats.start, &mut self.warps);
+        self.resume(chip, seats, None);
+        self.next = soonest(&self.schedulers);
     }
 
-    /// Issues all that it can before cycle `limit`.
-    pub fn run_until(&mut self, chip: &mut Chip, limit: u64) -> Result<(), End> {
-        loop {
-            let soonest =
-                self.schedulers.iter().map(Scheduler::next_cycle).enumerate().min_by_key(|&(_, cycle)| cycle);
-            match soonest {
-                Some((scheduler, now)) if now < limit => self.issue(chip, scheduler, now)?,
-                _ => return Ok(()),
+    /// Issues all that it can before cycle `limit`. With `is_local`, it stops at what other cores could notice.
+    pub fn run_until(&mut self, chip: &mut Chip, limit: u64, is_local: bool) {
+        dispatch!(chip.runner.executor.machine.level, simd => self.run_cycles(simd, chip, limit, is_local));
+        self.next = soonest(&self.schedulers);
+    }
+
+    #[inline(always)]
+    fn run_cycles<S: Simd>(&mut self, simd: S, chip: &mut Chip, limit: u64, is_local: bool) {
+        let (mut now, mut warm_until, is_traced) = (self.next, 0, chip.runner.tracer.is_some());
+        let (costs, mut issued) = (chip.costs, 0);
+        'cycles: while now < limit {
+            if now >= warm_until {
+                warm_until = now + WARM_CYCLES;
+                self.warm_up();
             }
-        }
-    }
-
-    #[inline(always)]
-    fn issue(&mut self, chip: &mut Chip, scheduler: usize, now: u64) -> Result<(), End> {
-        let id = self.schedulers[scheduler].next_warp();
-        let (Resident { workgroup, warps, .. }, index) =
-            (&mut self.residents[usize::from(id.slot)], usize::from(id.index));
-        let pc = workgroup.batches[index].paths.pc.expect("a warp that is ready has an operation");
-        let (op, cost, warp) = (&chip.executor.machine.program.ops[pc], &chip.costs[pc], &mut warps[index]);
-        if let Some(tracer) = &mut chip.tracer {
-            tracer.issues(
-                [warp.clock, warp.ready(), now],
-                (warp.wait.pc, warp.wait.activity),
-                cost.warp_cycles,
-            );
-        }
-        warp.charge(&mut chip.shared.profiler.tally.ops, pc, now, cost.warp_cycles);
-        let turns = match cost.manner {
-            Manner::Matching => chip.executor.distinct(workgroup, index, op.args[0]),
-            Manner::Masked => chip.executor.distinct(workgroup, index, op.args[op.args.len() - 1]),
-            _ => 1,
-        };
-
-        let mut issue =
-            Issue::new(&mut chip.shared, &mut self.unit, Moment { epoch: chip.epoch, now }, cost.manner);
-        chip.executor.cycle = Some(now);
-        let flow = trace::step(&mut chip.tracer, &mut chip.executor, (workgroup, index), &mut issue);
-        if matches!(flow, Flow::BudgetSpent | Flow::Trap) {
-            return chip.executor.ending(workgroup, index, pc, flow).map_or(Ok(()), Err);
-        }
-        chip.issued += 1;
-
-        let joins = cost.join.is_some() && cost.join == workgroup.batches[index].paths.pc;
-        let Completion { result, held, resumes } =
-            issue.complete(Issued { pc, op, cost, turns, joins }, warp);
-        self.schedulers[scheduler].issue(cost, held);
-        warp.results(op, result);
-        self.prepare(chip, id, resumes)?;
-        if cost.pipe == Pipe::Branch || self.residents[usize::from(id.slot)].running == 0 {
-            self.settle(chip, id.slot, now)?;
-        }
-        Ok(())
-    }
-
-    /// Takes a warp through the operations that cost nothing, and tells its scheduler what comes next.
-    #[inline(always)]
-    fn prepare(&mut self, chip: &mut Chip, id: WarpId, mut resumes: Wait) -> Result<(), End> {
-        let (resident, index) = (&mut self.residents[usize::from(id.slot)], usize::from(id.index));
-        let (workgroup, warp) = (&mut resident.workgroup, &mut resident.warps[index]);
-        let (scheduler, target) = (&mut self.schedulers[warp.scheduler], chip.shared.target);
-        while let Some(pc) = workgroup.batches[index].paths.pc {
-            let (op, cost) = (&chip.executor.machine.program.ops[pc], &chip.costs[pc]);
-            if !op.free {
-                let fetched = self.code.line(cost.code_line, warp.clock);
-                let stall =
-                    Wait::new(warp.clock + u64::from(cost.stall.0), cost.stall.1, Activity::Arithmetic);
-                warp.wait = warp.operands(cost, resumes).or_longer(stall).or_longer(Wait::new(
-                    fetched,
-                    pc,
-                    Activity::Fetch,
-                ));
-                if cost.manner == Manner::Fencing {
-                    warp.wait =
-                        Wait::new(warp.ready() + u64::from(target.memory.fence_cycles), pc, Activity::Memory);
+            // Branching on each scheduler, where a minimum would not, lets the host overlap their work.
+            let (mut index, before) = (0, issued);
+            while let Some(Scheduler { next, .. }) = self.schedulers.get(index) {
+                if next.cycle <= now {
+                    let cost = &costs[next.pc as Pc];
+                    if cost.is_plain & !is_traced {
+                        self.issue::<S, true>(simd, chip, index, cost);
+                    } else if cost.course.is_local | !is_local {
+                        self.issue::<S, false>(simd, chip, index, cost);
+                    } else {
+                        break 'cycles;
+                    }
+                    issued += 1;
                 }
-                warp.stopped = false;
-                scheduler.set_ready(id, warp.ready(), cost.pipe);
-                return Ok(());
+                index += 1;
             }
-            warp.results(op, warp.operands(cost, Wait::default()));
-            if cost.join.is_some() && target.branch.join_cycles > 0 {
-                let until = resumes.until.max(warp.clock) + u64::from(target.branch.join_cycles);
-                resumes = Wait::new(until, pc, Activity::Branch);
-            }
-            chip.tracer.iter_mut().for_each(|tracer| tracer.passes(warp.clock));
-            let flow = trace::step(
-                &mut chip.tracer,
-                &mut chip.executor,
-                (workgroup, index),
-                &mut chip.shared.profiler,
-            );
-            chip.executor.ending(workgroup, index, pc, flow).map_or(Ok(()), Err)?;
+            now = if issued == before { soonest(&self.schedulers) } else { now + 1 };
         }
-        warp.stopped = true;
-        resident.running -= 1;
-        scheduler.set_ready(id, NEVER, Pipe::Branch);
-        Ok(())
+        chip.issued += issued;
     }
 
-    /// Restarts the warps that a barrier has let go, and retires the workgroup if it has ended.
-    fn settle(&mut self, chip: &mut Chip, slot: u16, now: u64) -> Result<(), End> {
-        let target = chip.shared.target;
-        let opens = self.unit.barrier_counted.max(now) + u64::from(target.barrier.latency_cycles);
-        while let Some(index) = self.residents[usize::from(slot)].workgroup.woken.pop() {
-            let resident = &mut self.residents[usize::from(slot)];
-            let (id, warp) = (WarpId { slot, index: index as u16 }, &resident.warps[index]);
-            // The warp that came last has not stopped, so it is counted as running already.
-            resident.running += usize::from(warp.stopped);
-            let resumes = Wait::new(opens, warp.last_barrier, Activity::Barrier);
-            self.prepare(chip, id, resumes)?;
+    /// Has the host fetch what the warps will soon need. Its cache misses overlap here, and would not later.
+    #[inline(never)]
+    fn warm_up(&mut self) {
+        for (seat, warp) in self.warps.iter().enumerate() {
+            warp.itinerary.warm_up();
+            self.scoreboards.warm_up(seat);
         }
-        let resident = &mut self.residents[usize::from(slot)];
-        if resident.running == 0 {
-            if !resident.workgroup.is_finished() {
-                chip.executor.abandon(&mut resident.workgroup, &mut chip.shared.profiler);
-            }
-            self.schedulers.iter_mut().for_each(|scheduler| scheduler.remove(|warp| warp.slot == slot));
-            self.free_slots.push_back((slot.into(), now + u64::from(target.dispatch.turnover_cycles)));
-            (chip.finished, chip.last_end) = (chip.finished + 1, chip.last_end.max(now + 1));
-        }
-        Ok(())
     }
+
+    /// Issues the next instruction of scheduler `index`. Most are `PLAIN`, and get a copy with fewer tests in it.
+    #[inline(always)]
+    fn issue<S: Simd, const PLAIN: bool>(&mut self, simd: S, chip: &mut Chip, index: usize, cost: &Cost) {
+        let (scheduler, costs, target) = (&mut self.schedulers[index], chip.costs, chip.shared.target);
+        let (now, pc, seat) =
+            (scheduler.next.cycle, scheduler.next.pc as Pc, usize::from(scheduler.next.seat));
+        let mut warp = &mut self.warps[seat];
+        if !PLAIN && cost.course.has_notes & warp.itinerary.is_empty() {
+            self.residents.run_ahead(chip, seat, &mut self.warps, now);
+            warp = &mut self.warps[seat];
+        }
+        if !PLAIN && let Some(tracer) = &mut chip.runner.tracer {
+            stamp(tracer, self.residents.who(seat), warp, now, cost);
+        }
+        let Completion { result, held, blocks } = match PLAIN || cost.is_fixed {
+            true => Completion {
+                result: cost.result.later(now),
+                held: now,
+                blocks: !PLAIN && cost.manner == Manner::Blocking,
+            },
+            false => self.unit.complete(&mut chip.shared, cost, warp, Moment { epoch: chip.epoch, now }),
+        };
+        let rivals = scheduler.issue(simd, cost, held);
+        chip.ledger.charge(warp, pc, now, cost.warp_cycles);
+        let mut own =
+            Seat { warp, scoreboard: self.scoreboards.of(seat), code: &mut self.code, costs, target };
+        let wish = own.move_on(cost, !PLAIN && cost.course.may_jump, result, blocks);
+        scheduler.follow(wish, rivals);
+        if wish.ready == NEVER || !PLAIN && cost.manner == Manner::Barrier {
+            self.settle(chip, seat, now);
+        }
+    }
+
+    /// Takes a warp that is lost to its next instruction, or to a halt.
+    fn find_way(&mut self, chip: &mut Chip, seat: usize) {
+        while self.warps[seat].state == State::Lost {
+            if self.warps[seat].itinerary.is_empty() {
+                let now = self.warps[seat].clock;
+                self.residents.run_ahead(chip, seat, &mut self.warps, now);
+            }
+            let (warp, scoreboard, code) = (&mut self.warps[seat], self.scoreboards.of(seat), &mut self.code);
+            let Some(&Note::Go { pc, .. }) = warp.itinerary.pop() else { return warp.state = State::Halted };
+            let (resumes, scheduler, place) = (warp.wait, usize::from(warp.scheduler), warp.place.into());
+            warp.state = State::Running;
+            let wish = Seat { warp, scoreboard, code, costs: chip.costs, target: chip.shared.target }
+                .prepare(pc as Pc, resumes);
+            self.schedulers[scheduler].wake(place, wish);
+        }
+    }
+
+    /// After warps have been woken.
+    fn choose(&mut self, chip: &Chip) {
+        dispatch!(chip.runner.executor.machine.level, simd => for scheduler in &mut self.schedulers {
+            scheduler.choose(simd);
+        });
+    }
+
+    /// Restarts the stopped warps of a workgroup that have more to do, once their barrier `opens`.
+    fn resume(&mut self, chip: &mut Chip, seats: Range<usize>, opens: Option<u64>) {
+        let mut running = 0;
+        for seat in seats.clone() {
+            let warp = &mut self.warps[seat];
+            if warp.may_resume() {
+                (warp.state, warp.wait) = (
+                    State::Lost,
+                    opens.map_or(Wait::default(), |opens| Wait::new(opens, warp.pc(), Activity::Barrier)),
+                );
+                self.find_way(chip, seat);
+            }
+            running += usize::from(self.warps[seat].state == State::Running);
+        }
+        *self.residents.running(seats.start) = running;
+        self.choose(chip);
+    }
+
+    /// For a warp that has halted, is lost, or has come to a barrier. It may be the last there, or the last to exit.
+    #[inline(never)]
+    fn settle(&mut self, chip: &mut Chip, seat: usize, now: u64) {
+        if self.warps[seat].state == State::Lost {
+            self.find_way(chip, seat);
+            self.choose(chip);
+        }
+        let running = self.residents.running(seat);
+        *running -= usize::from(self.warps[seat].state == State::Halted);
+        if *running > 0 && !chip.has_quorums {
+            return;
+        }
+        let (target, seats) = (chip.shared.target, self.residents.seats_around(seat));
+        let opens = self.unit.barrier_counted.max(now) + u64::from(target.barrier.latency_cycles);
+        while chip.cut_short.is_none() {
+            let may_resume = self.warps[seats.clone()].iter().any(Warp::may_resume);
+            if may_resume {
+                self.resume(chip, seats.clone(), Some(opens));
+            }
+            if *self.residents.running(seat) > 0 {
+                return;
+            } else if !may_resume {
+                return self.retire(chip, seats, now);
+            }
+        }
+    }
+
+    fn retire(&mut self, chip: &mut Chip, seats: Range<usize>, now: u64) {
+        for scheduler in &mut self.schedulers {
+            scheduler.remove(seats.clone());
+            scheduler.seats().zip(0..).for_each(|(seat, place)| self.warps[seat].place = place);
+        }
+        let free = now + u64::from(chip.shared.target.dispatch.turnover_cycles);
+        self.residents.retire(chip, seats.start, free);
+        (chip.finished, chip.last_end) = (chip.finished + 1, chip.last_end.max(now + 1));
+    }
+}
+
+#[inline(always)]
+fn soonest(schedulers: &[Scheduler]) -> u64 {
+    schedulers.iter().map(|scheduler| scheduler.next.cycle).fold(NEVER, u64::min)
+}
+
+/// Gives the tracer the time of the instruction that `warp` issues `now`.
+#[inline(never)]
+fn stamp(tracer: &mut Tracer, who: (u64, usize), warp: &Warp, now: u64, cost: &Cost) {
+    tracer.issued(who, [warp.clock, warp.wait.until(), now], warp.wait.cause(), cost.warp_cycles);
 }

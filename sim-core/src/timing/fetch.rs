@@ -1,46 +1,57 @@
 //! A core's instruction cache, which starts cold and is filled a line ahead of the warps.
 
+use std::collections::VecDeque;
+
 use lanesim_configs::Target;
 
 use super::costs::Cost;
 
 pub const LINE_INSTRUCTIONS: u32 = 8;
-
-#[derive(Clone, Copy, Default)]
-struct Line {
-    /// It is gone once the cache has fetched this many lines in all.
-    expires: u64,
-    arrives: u64,
-}
+const ABSENT: u64 = u64::MAX;
 
 pub struct InstructionCache {
-    lines: Vec<Line>,
-    fetched: u64,
-    capacity: u64,
+    /// The cycle from which each line of the program is there.
+    arrivals: Vec<u64>,
+    /// The lines that it holds. The oldest makes room first.
+    held: VecDeque<u32>,
+    capacity: usize,
     line_cycles: u64,
     last_arrival: u64,
 }
 
 impl InstructionCache {
     pub fn new(target: &Target, costs: &[Cost]) -> Self {
+        let line_cycles = (target.fetch.miss_cycles * f64::from(LINE_INSTRUCTIONS)) as u64;
+        let lines = costs.last().map_or(0, |last| last.code_line as usize + 1);
         Self {
-            lines: vec![Line::default(); costs.last().map_or(0, |last| last.code_line as usize + 1)],
-            fetched: 0,
-            capacity: target.fetch.instructions.div_ceil(LINE_INSTRUCTIONS).into(),
-            line_cycles: (target.fetch.miss_cycles * f64::from(LINE_INSTRUCTIONS)) as u64,
+            arrivals: vec![if line_cycles == 0 { 0 } else { ABSENT }; lines],
+            held: VecDeque::new(),
+            capacity: target.fetch.instructions.div_ceil(LINE_INSTRUCTIONS) as usize,
+            line_cycles,
             last_arrival: 0,
         }
     }
 
-    /// The cycle at which a line that a warp wants `now` is there.
+    /// Whether that line is there by `cycle`, with no more ado.
     #[inline(always)]
-    pub fn line(&mut self, number: u32, now: u64) -> u64 {
-        let line = &mut self.lines[number as usize];
-        if line.expires <= self.fetched {
-            self.last_arrival = now.max(self.last_arrival + self.line_cycles);
-            self.fetched += 1;
-            *line = Line { expires: self.fetched + self.capacity, arrives: self.last_arrival };
+    pub fn has(&self, line: u32, cycle: u64) -> bool {
+        self.arrivals[line as usize] <= cycle
+    }
+
+    /// The cycle at which a line that a warp wants `now` is there.
+    #[cold]
+    pub fn fetch(&mut self, line: u32, now: u64) -> u64 {
+        if self.arrivals[line as usize] != ABSENT {
+            return self.arrivals[line as usize];
         }
-        if self.line_cycles == 0 { 0 } else { line.arrives }
+        self.last_arrival = now.max(self.last_arrival + self.line_cycles);
+        self.arrivals[line as usize] = self.last_arrival;
+        self.held.push_back(line);
+        if self.held.len() > self.capacity
+            && let Some(oldest) = self.held.pop_front()
+        {
+            self.arrivals[oldest as usize] = ABSENT;
+        }
+        self.last_arrival
     }
 }

@@ -1,5 +1,6 @@
 //! The way from a core to memory: its L1 and its link, the shared L2, and DRAM.
 
+use fearless_simd::Level;
 use lanesim_configs::Memory;
 
 use super::cache::{Cache, Mark};
@@ -45,6 +46,8 @@ pub struct Far<'a> {
     l2_cycles: f64,
     link_cycles: f64,
     channel_cycles: f64,
+    /// What DRAM adds to the latency of the L2, apart from queues and refreshes.
+    dram_cycles: u32,
 }
 
 impl Link {
@@ -55,10 +58,10 @@ impl Link {
 
 impl Near {
     /// For the core of that number, whose workgroups take `lds_bytes`.
-    pub fn new(config: &Memory, core: u64, lds_bytes: u32) -> Self {
+    pub fn new(config: &Memory, core: u64, lds_bytes: u32, level: Level) -> Self {
         let bytes = config.l1.bytes.saturating_sub(if config.l1_holds_lds { lds_bytes } else { 0 });
         Self {
-            l1: Cache::new(bytes, config.sector_bytes * config.line_sectors),
+            l1: Cache::new(bytes, config.sector_bytes * config.line_sectors, false, level),
             link: Link { core, inward: Port::default(), outward: Port::default() },
         }
     }
@@ -75,12 +78,12 @@ impl Near {
 }
 
 impl<'a> Far<'a> {
-    pub fn new(config: &'a Memory) -> Self {
+    pub fn new(config: &'a Memory, level: Level) -> Self {
         let line_bytes = config.sector_bytes * config.line_sectors;
         let per_sector = |bytes_per_cycle: u32| f64::from(config.sector_bytes) / f64::from(bytes_per_cycle);
         Self {
             config,
-            l2: Cache::new(config.l2.bytes, line_bytes),
+            l2: Cache::new(config.l2.bytes, line_bytes, true, level),
             reads: Port::default(),
             writes: Port::default(),
             slices: Ports::new(config.slices),
@@ -89,6 +92,9 @@ impl<'a> Far<'a> {
             l2_cycles: per_sector(config.l2.bytes_per_cycle),
             link_cycles: per_sector(config.link_bytes_per_cycle),
             channel_cycles: per_sector(config.dram_bytes_per_cycle) * f64::from(config.dram_channels),
+            dram_cycles: config
+                .dram_latency_cycles
+                .saturating_sub(config.l2.latency_cycles + config.far_cycles / 2 + mean_refresh_wait(config)),
         }
     }
 
@@ -140,10 +146,8 @@ impl<'a> Far<'a> {
             let served = served + refresh_wait(config, request.line >> self.piece_shift, served);
             let filled =
                 self.writes.serve(at, self.l2_cycles * config.write_cost * f64::from(fetched.count_ones()));
-            let beyond_l2 = config
-                .dram_latency_cycles
-                .saturating_sub(config.l2.latency_cycles + config.far_cycles / 2 + mean_refresh_wait(config));
-            line.arrives(served.max(filled) + u64::from(beyond_l2));
+
+            line.arrives(served.max(filled) + u64::from(self.dram_cycles));
         }
         let crosses = is_remote && line.mark(Mark::Copied, request.sectors) != 0;
         line.ready().max(at.now) + if crosses { config.far_cycles.into() } else { 0 }
@@ -208,6 +212,10 @@ fn mean_refresh_wait(config: &Memory) -> u32 {
 
 /// All sectors of the aligned runs of `size` that hold any of `sectors`.
 fn bursts(sectors: u8, size: u32) -> u8 {
-    let run = u8::MAX >> (8 - size);
-    (0..8).step_by(size as usize).map(|start| run << start).filter(|run| sectors & run != 0).sum()
+    // Each sector passes its bit to the neighbour at that distance, within the run.
+    let widen = |sectors: u8, (distance, lower): (u32, u8)| {
+        let spread = (sectors & lower) << distance | (sectors & !lower) >> distance;
+        sectors | if distance < size { spread } else { 0 }
+    };
+    [(1, 0x55), (2, 0x33), (4, 0x0f)].into_iter().fold(sectors, widen)
 }

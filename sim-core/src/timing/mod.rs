@@ -1,8 +1,9 @@
-//! The timing model. It picks the warp that the executor steps next, and never computes a value.
+//! The timing model. It follows the steps that the executor has taken, and never computes a value.
 //!
 //! Time jumps from one issue to the next. Cores meet only in the L2 and at the dispatcher, so each
-//! runs through a short epoch on its own, while its registers are warm in the host's cache.
+//! runs through a short epoch on its own, while its state is warm in the host's cache.
 
+mod ahead;
 mod bound;
 mod cache;
 mod completion;
@@ -12,69 +13,83 @@ mod fetch;
 mod load_store;
 mod memory;
 mod port;
+mod residents;
 mod scheduler;
+mod seat;
 mod warp;
 
 use std::ops::Range;
 
 use lanesim_configs::Target;
+use lanesim_isa::Diagnostic;
 
+use self::ahead::Runner;
 use self::core::{Chip, Core};
 use self::load_store::Shared;
+use self::memory::Far;
 use self::scheduler::NEVER;
-use crate::counters::{Profiler, Tally};
-use crate::exec::{Executor, Machine};
+use self::warp::{Ledger, Wait};
+use crate::counters::Tally;
+use crate::exec::Machine;
 use crate::schedule::Watchdog;
 use crate::trace::Tracer;
 use crate::{End, Occupancy, Settings, Timing};
 
-/// Well under any target's L2 latency, which is the soonest that one core can affect another.
-const EPOCH_CYCLES: u64 = 64;
+/// Under any target's L2 latency, which is the soonest that one core can affect another.
+const EPOCH_CYCLES: u64 = 128;
+/// How far a core goes on past its epoch, for as long as it does nothing that others could notice.
+const LOCAL_CYCLES: u64 = 4096;
 
-pub fn run(
-    machine: Machine,
+/// `resident` is the most workgroups that run at once.
+pub fn run<'a>(
+    machine: Machine<'a>,
     target: &Target,
-    occupancy: Occupancy,
+    (occupancy, resident): (Occupancy, u64),
     settings: &Settings,
-    tracer: Option<Box<Tracer>>,
-) -> (Tally, End, Option<Timing>) {
-    let workgroups = machine.program.shape.workgroups();
-    let costs = &costs::table(machine.program, target);
+    tracer: Option<Box<Tracer<'a>>>,
+) -> Result<(Tally, End, Option<Timing>), Diagnostic> {
+    let (program, workgroups) = (machine.program, machine.program.shape.workgroups());
+    if program.ops.len() > Wait::OPS {
+        return Err(too_long(format!("the kernel has over {} instructions", Wait::OPS)));
+    }
+    let (costs, warps) = (&costs::table(program, target), resident * u64::from(program.shape.subgroups()));
     let mut chip = Chip {
-        executor: Executor::new(machine),
+        runner: Runner::new(machine, target, costs, settings.lookahead, warps),
         costs,
-        shared: Shared::new(target, Profiler::new(&machine, target)),
-        tracer,
+        shared: Shared { target, far: Far::new(&target.memory, machine.level), drained: 0 },
+        ledger: Ledger::new(costs.len()),
+        spares: Vec::new(),
+        has_quorums: costs::has_quorums(program),
         epoch: 0,
+
         issued: 0,
         finished: 0,
         last_end: 0,
+        cut_short: None,
     };
-    let held =
-        workgroups.div_ceil(target.cores.count.into()).min(occupancy.workgroups_per_core.into()) as u32;
+    chip.runner.tracer = tracer;
+    let slots = occupancy.workgroups_per_core;
+    let held = workgroups.div_ceil(target.cores.count.into()).min(slots.into()) as u32;
     let lds_bytes = held * (occupancy.lds_bytes + target.lds.reserved_bytes);
-    let core = |index| {
-        Core::new(
-            target,
-            index,
-            occupancy.workgroups_per_core as usize,
-            lds_bytes,
-            !machine.layout.params.is_empty(),
-            costs,
-        )
-    };
+    let core = |index| Core::new(&chip, index, slots as usize, lds_bytes);
     let mut cores: Vec<Core> = (0..workgroups.min(target.cores.count.into())).map(core).collect();
     let room = settings.resident.map_or(u64::MAX, u64::from);
     let mut dispatcher = Dispatcher { waiting: 0..workgroups, room, free: 0.0, next_core: 0 };
 
-    let end = run_epochs(&mut chip, &mut cores, &mut dispatcher, settings).err().unwrap_or(End::Finished);
-    let Shared { profiler, far, drained, .. } = chip.shared;
+    let end = run_epochs(&mut chip, &mut cores, &mut dispatcher, settings)?;
+    let mut tally = chip.runner.profiler.tally;
+    chip.ledger.copy_into(&mut tally, costs);
     let timing = (end == End::Finished).then(|| {
-        let (cycles, launch_cycles) = (chip.last_end.max(drained), u64::from(target.dispatch.launch_cycles));
-        let bound = bound::find(target, cycles, workgroups, &cores, &far, &profiler.tally.ops);
+        let (cycles, launch_cycles) =
+            (chip.last_end.max(chip.shared.drained), u64::from(target.dispatch.launch_cycles));
+        let bound = bound::find(target, cycles, workgroups, &cores, &chip.shared.far, &tally.ops);
         Timing { cycles: launch_cycles + cycles, launch_cycles, bound }
     });
-    (profiler.tally, end, timing)
+    Ok((tally, end, timing))
+}
+
+fn too_long(what: String) -> Diagnostic {
+    Diagnostic::invalid(format!("{what}, which is more than can be timed")).help("add --no-timing")
 }
 
 fn run_epochs(
@@ -82,15 +97,23 @@ fn run_epochs(
     cores: &mut [Core],
     dispatcher: &mut Dispatcher,
     settings: &Settings,
-) -> Result<(), End> {
-    let mut watchdog = Watchdog::new(&chip.executor.machine);
+) -> Result<End, Diagnostic> {
+    let mut watchdog = Watchdog::new(&chip.runner.executor.machine);
+
     while chip.epoch != NEVER {
-        let limit = chip.epoch + EPOCH_CYCLES;
-        dispatcher.dispatch(chip, cores, limit)?;
-        let mut next = NEVER;
+        if chip.epoch > Wait::LAST_CYCLE {
+            return Err(too_long(format!("the launch takes over {} cycles", Wait::LAST_CYCLE)));
+        }
+        let (limit, mut next) = (chip.epoch + EPOCH_CYCLES, NEVER);
+        dispatcher.dispatch(chip, cores, limit);
         for core in cores.iter_mut() {
-            core.run_until(chip, limit)?;
-            next = next.min(core.next_cycle());
+            if core.next < limit {
+                core.run_until(chip, limit, false);
+                if dispatcher.waiting.is_empty() || !core.residents.has_room() {
+                    core.run_until(chip, limit + LOCAL_CYCLES, true);
+                }
+            }
+            next = next.min(core.next);
         }
 
         watchdog.count(std::mem::take(&mut chip.issued));
@@ -99,11 +122,14 @@ fn run_epochs(
             dispatcher.room = dispatcher.room.saturating_add(std::mem::take(&mut chip.finished));
             watchdog.reset();
         }
-        let oldest = || cores.iter().flat_map(Core::workgroups).min_by_key(|workgroup| workgroup.id);
-        watchdog.check(&chip.executor, oldest).map_or(Ok(()), Err)?;
+        let oldest =
+            || cores.iter().flat_map(|core| core.residents.workgroups()).min_by_key(|workgroup| workgroup.id);
+        if let Some(end) = chip.cut_short.or_else(|| watchdog.check(&chip.runner.executor, oldest)) {
+            return Ok(end);
+        }
         chip.epoch = if dispatcher.core_with_room(cores).is_some() { limit } else { next };
     }
-    Ok(())
+    Ok(End::Finished)
 }
 
 /// Hands workgroups to the cores in turn, at a limited rate.
@@ -121,19 +147,18 @@ impl Dispatcher {
         let candidates = if self.waiting.is_empty() || self.room == 0 { 0 } else { cores.len() };
         (0..candidates)
             .map(|turn| (self.next_core + turn) % cores.len())
-            .find(|&index| cores[index].has_room())
+            .find(|&index| cores[index].residents.has_room())
     }
 
-    fn dispatch(&mut self, chip: &mut Chip, cores: &mut [Core], limit: u64) -> Result<(), End> {
+    fn dispatch(&mut self, chip: &mut Chip, cores: &mut [Core], limit: u64) {
         while self.free < limit as f64
             && let Some(index) = self.core_with_room(cores)
             && let Some(id) = self.waiting.next()
         {
             let now = self.free.max(chip.epoch as f64);
-            cores[index].start(chip, id, now as u64)?;
+            cores[index].start(chip, id, now as u64);
             self.free = now + chip.shared.target.dispatch.workgroup_cycles;
             (self.room, self.next_core) = (self.room - 1, index + 1);
         }
-        Ok(())
     }
 }

@@ -19,9 +19,10 @@ impl Port {
     /// The cycle at which the request has been served.
     #[inline]
     pub fn serve(&mut self, at: Moment, cycles: f64) -> u64 {
-        self.free = self.free.max(at.epoch as f64) + cycles;
+        // Going through `i64` makes each conversion one instruction.
+        self.free = self.free.max(at.epoch as i64 as f64) + cycles;
         self.busy_cycles += cycles;
-        self.free.max(at.now as f64 + cycles) as u64
+        self.free.max(at.now as i64 as f64 + cycles) as i64 as u64
     }
 }
 

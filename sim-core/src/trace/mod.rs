@@ -12,12 +12,13 @@ use lanesim_traces::{self as traces, Flags, RunKind, Stall, Step, Time, Traffic,
 use recording::Coverage;
 pub use recording::{Recording, Selection, Subject};
 use rustc_hash::FxHashMap;
-pub use traced::{run_untimed, step};
+pub use traced::run_untimed;
 use warp::{View, Warp, Words};
 
-use crate::counters::traffic::{flatten, pieces};
-use crate::counters::{Profiler, banks};
-use crate::exec::{Event, File, Machine, Mask, Meeting, Touch, Watcher};
+use crate::counters::patterns::Patterns;
+use crate::counters::traffic::{Meter, flatten, pieces};
+use crate::counters::{self, banks};
+use crate::exec::{Event, File, Machine, Meeting, Touch, Watcher};
 use crate::memory::Memory;
 use crate::program::{Code, Pc};
 use crate::{Activity, Launch};
@@ -36,16 +37,16 @@ pub struct Tracer<'a> {
     /// The place of the one whose events these are, if it is being recorded.
     current: Option<usize>,
 
-    /// The step under way: its time, and each warp of the batch that takes part.
-    time: Time,
+    /// Each warp of the batch that takes part in the step under way.
     taking_part: Vec<Part>,
     /// Lanes that the step has let go from an operation at which they waited.
     released: Vec<(Pc, u128, Vec<traces::Source>)>,
     /// Whether the step is an operation across lanes that no lane has to wait at.
     meets_at_once: bool,
 
-    /// It counts an access as the report does.
-    profiler: Profiler<'a>,
+    meter: Meter<'a>,
+    /// The traffic of each warp of the batch.
+    patterns: Patterns<Vec<counters::traffic::Traffic>>,
     access: traces::Access,
     offsets: Vec<u32>,
     picks: Vec<Pick>,
@@ -92,11 +93,11 @@ impl<'a> Tracer<'a> {
             places: FxHashMap::default(),
             vacant: Vec::new(),
             current: None,
-            time: Time::default(),
             taking_part: Vec::new(),
             released: Vec::new(),
             meets_at_once: false,
-            profiler: Profiler::new(&machine, launch.target),
+            meter: Meter::new(launch.target),
+            patterns: Patterns::new(&machine),
             access: traces::Access { memory, order: 0, bytes: 0, piece_bytes: 0, lanes: 0, offsets, phases },
             offsets: Vec::new(),
             words: Words::default(),
@@ -104,27 +105,50 @@ impl<'a> Tracer<'a> {
         })))
     }
 
-    /// Says that the next step's warp is free from cycle `start`, and waits for `cause` until `ready`.
-    /// It issues at `now`, for `cycles`.
+    /// Times a warp's oldest instruction that has no time yet, whether it has run or not. The warp was free from
+    /// cycle `start`, and waited for `cause` until `ready`. It issued at `now`, for `cycles`.
     #[inline]
-    pub fn issues(&mut self, [start, ready, now]: [u64; 3], (cause, activity): (u32, Activity), cycles: u32) {
+    pub fn issued(
+        &mut self,
+        (workgroup, number): (u64, usize),
+        [start, ready, now]: [u64; 3],
+        (cause, activity): (Pc, Activity),
+        cycles: u32,
+    ) {
         let span = |from: u64, to: u64| u32::try_from(to - from).unwrap_or(u32::MAX);
-        let stall = Stall { cycles: span(start, ready), activity: traces::Activity(activity as u8), cause };
-        self.time = Time { start, stall, queue_cycles: span(ready, now), issue_cycles: cycles };
+        let stall = Stall {
+            cycles: span(start, ready),
+            activity: traces::Activity(activity as u8),
+            cause: cause as u32,
+        };
+        let time = Time { start, stall, queue_cycles: span(ready, now), issue_cycles: cycles };
+        let Some(group) = self.places.get(&workgroup).map(|&place| &mut self.groups[place]) else { return };
+        let (is_cut, warp) = (group.instructions >= self.selection.limit, &mut group.warps[number]);
+        warp.is_past_window = time.start >= self.selection.cycles.end;
+        if !(is_cut || warp.is_past_window) || warp.log.lacks_times() {
+            self.writer.time(&mut warp.log, &time);
+        }
     }
 
-    /// Says that the next step is free, and comes at `cycle`.
+    /// Whether the workgroup that was entered last is one of those chosen.
     #[inline]
-    pub fn passes(&mut self, cycle: u64) {
-        self.time = Time { start: cycle, ..Time::default() };
+    pub fn is_recording(&self) -> bool {
+        self.current.is_some()
+    }
+
+    /// That workgroup has had its last step, and that its time.
+    pub fn retire(&mut self, id: u64) {
+        self.enter(id);
+        self.leave();
     }
 
     fn lanes(&self) -> usize {
         self.machine.program.shape.lanes as usize
     }
 
+    /// The steps that follow are those of workgroup `id`.
     #[inline]
-    fn enter(&mut self, id: u64) {
+    pub fn enter(&mut self, id: u64) {
         self.current =
             self.selection.has(id).then(|| self.places.get(&id).copied().unwrap_or_else(|| self.admit(id)));
     }
@@ -155,17 +179,12 @@ impl<'a> Tracer<'a> {
         self.taking_part.clear();
         let (Some(place), lanes) = (self.current, self.lanes()) else { return };
         let (group, op, paths) = (&mut self.groups[place], event.op, &event.batch.paths);
-        if self.kind != RunKind::Timed {
-            self.time = Time { start: group.ticks, issue_cycles: (!op.free).into(), ..Time::default() };
-            group.ticks = self.time.end();
-        }
+        let tick = Time { start: group.ticks, issue_cycles: (!op.free).into(), ..Time::default() };
+        group.ticks = tick.end();
         if group.instructions >= self.selection.limit {
             return self.coverage.is_cut_short = true;
         }
-        // Both ends only rise within a warp, so what is kept of it has no holes.
-        let (cycles, last) =
-            (&self.selection.cycles, self.time.end() - u64::from(self.time.issue_cycles > 0));
-        let is_wanted = last >= cycles.start && self.time.start < cycles.end;
+
         let is_blocked = event.waits || matches!(op.code, Code::Barrier(_)) && !op.results.is_empty();
         self.meets_at_once = matches!(op.code, Code::Lanes(_)) && !event.waits;
 
@@ -173,23 +192,22 @@ impl<'a> Tracer<'a> {
         for (index, reached) in paths.active.each_warp(lanes) {
             let (number, mut ran) = (first_warp + index, event.active.mask.warp(index, lanes));
             let warp = &mut group.warps[number];
-            if is_wanted {
+            if !warp.is_past_window {
                 let view = View { file: event.file, lanes, index, number, checker };
                 warp.prepare(self.machine.program, &view, event.batch, reached, &mut self.words);
                 if let Code::Native(_, native) = &op.code {
                     ran = routes::of_native(native, (op, &view), ran, &mut self.picks, &mut warp.route);
                 }
                 let flags = if is_blocked && ran != 0 { Flags::BLOCKED } else { Flags::empty() };
-                let step =
-                    Step { pc: event.pc as u32, reached, ran, time: self.time, flags, ..Step::default() };
+                let step = Step { pc: event.pc as u32, reached, ran, flags, ..Step::default() };
                 self.taking_part.push(Part { index, number, step });
                 group.instructions += u64::from(!op.free);
-                self.coverage.instructions += u64::from(!op.free);
+                if self.kind != RunKind::Timed && !op.free {
+                    self.writer.time(&mut warp.log, &tick);
+                    warp.is_past_window = tick.start >= self.selection.cycles.end;
+                }
             }
             warp.has_run = true;
-        }
-        if self.taking_part.len() > 1 {
-            self.find_divergent(event.pc, event.file);
         }
     }
 
@@ -198,8 +216,14 @@ impl<'a> Tracer<'a> {
         else {
             return;
         };
-        let (group, access, Machine { program, level, .. }) =
-            (&mut self.groups[place], &mut self.access, self.machine);
+        let (group, access) = (&mut self.groups[place], &mut self.access);
+        let traffic = counters::is_counted(touch).then(|| {
+            self.patterns.recall(touch, self.meter.unit_bytes(touch.memory), |warps| {
+                warps.clear();
+                warps.resize(group.warps.len(), Default::default());
+                self.meter.measure(touch, |piece| warps[piece.warp] += piece.traffic);
+            })
+        });
         group.accesses += 1;
         (access.memory, access.order) = (header::memory(touch.memory), group.accesses);
         (access.bytes, access.piece_bytes) = (touch.access.bytes(), pieces(touch.access).0);
@@ -223,16 +247,11 @@ impl<'a> Tracer<'a> {
             }
             group.warps[*number].log.access(access);
 
-            let own = (touch.active.warps > 1).then(|| {
-                let mask = Mask::of_warp(*index * lanes, access.lanes);
-                program.warps.activate(level, mask, &touch.active.mask, touch.active.chunks.end)
-            });
-            let active = own.as_ref().unwrap_or(touch.active);
-            if let Some(traffic) = self.profiler.count(&Touch { active, ..*touch }) {
+            if let Some(traffic) = traffic.map(|warps| warps[*index]) {
                 let Traffic { units, conflicts, bytes } =
                     if touch.memory == Memory::Shared { &mut step.lds } else { &mut step.global };
                 (*units, *conflicts) = (*units + traffic.units, *conflicts + traffic.conflicts);
-                *bytes += active.threads * access.bytes;
+                *bytes += access.lanes.count_ones() * access.bytes;
             }
         }
     }
@@ -264,21 +283,6 @@ impl<'a> Tracer<'a> {
             .iter_mut()
             .filter(|part| is_meant(part.number))
             .for_each(|part| part.step.flags |= flags);
-    }
-
-    /// The executor says how many warps part at a branch, but not which.
-    fn find_divergent(&mut self, pc: Pc, file: File) {
-        let (op, lanes) = (&self.machine.program.ops[pc], self.lanes());
-        let (Code::Control(control), Some(&selector)) = (&op.code, op.args.first()) else { return };
-
-        for Part { index, step, .. } in &mut self.taking_part {
-            let mut sides = traces::each_lane(step.reached).map(|lane| {
-                let to = control.edges[control.transfer.edge_for(file.get(selector, *index * lanes + lane))];
-                (to.pc, to.block)
-            });
-            let first = sides.next();
-            step.flags.set(Flags::DIVERGED, sides.any(|side| Some(side) != first));
-        }
     }
 
     #[inline]

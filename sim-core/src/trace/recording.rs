@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use lanesim_isa::Diagnostic;
-use lanesim_traces::{Ending, Header, SourceFile, Writer};
+use lanesim_traces::{Ending, Header, Size, SourceFile, Writer};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection {
@@ -25,7 +25,7 @@ impl Selection {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     pub workgroups: u64,
-    pub instructions: u64,
+
     /// Some workgroup ran past the limit.
     pub is_cut_short: bool,
 }
@@ -56,16 +56,17 @@ impl Recording {
         Self { selection, coverage: Coverage::default(), subject, create, writer: None }
     }
 
-    /// Ends the file of a launch that has run, and gives its size.
-    pub fn finish(self, ending: &Ending) -> io::Result<u64> {
-        self.writer.map_or(Ok(0), |writer| writer.finish(ending))
+    /// Ends the file of a launch that has run.
+    pub fn finish(self, ending: &Ending) -> io::Result<Size> {
+        self.writer.map_or(Ok(Size::default()), |writer| writer.finish(ending))
     }
 
     pub(super) fn open(
         &mut self,
         describe: impl FnOnce(Subject) -> Header,
     ) -> Result<(&Selection, &mut Coverage, &mut Writer), Diagnostic> {
-        let writer = Writer::new((self.create)()?, describe(std::mem::take(&mut self.subject)));
+        let header = describe(std::mem::take(&mut self.subject));
+        let writer = Writer::new((self.create)()?, header, self.selection.cycles.clone());
         let writer =
             writer.map_err(|error| Diagnostic::invalid(format!("cannot start the trace: {error}")))?;
         Ok((&self.selection, &mut self.coverage, self.writer.insert(writer)))

@@ -3,20 +3,20 @@
 use lanesim_traces::Flags;
 
 use super::Tracer;
-use crate::exec::{
-    Active, Event, Executor, File, Flow, Machine, Mask, Meeting, Observer, Touch, Watcher, Workgroup,
-};
+use crate::exec::{Active, Event, Executor, File, Machine, Mask, Meeting, Observer, Parted, Touch, Watcher};
 use crate::program::Pc;
 use crate::schedule::{Hangs, run_on_one_thread};
 use crate::{End, Finding, Settings};
 
-struct Traced<'t, 'a> {
+pub struct Traced<'t, 'a> {
     tracer: &'t mut Tracer<'a>,
     inner: &'t mut dyn Observer,
 }
 
-fn observe<'t, 'a>(tracer: &'t mut Tracer<'a>, inner: &'t mut dyn Observer) -> Traced<'t, 'a> {
-    Traced { tracer, inner }
+impl<'a> Tracer<'a> {
+    pub fn beside<'t>(&'t mut self, inner: &'t mut dyn Observer) -> Traced<'t, 'a> {
+        Traced { tracer: self, inner }
+    }
 }
 
 /// As [`run_on_one_thread`], which holds `capacity` workgroups at once.
@@ -30,40 +30,10 @@ pub fn run_untimed(
     let executor = &mut Executor::new(machine);
     match tracer {
         Some(mut tracer) => {
-            run_on_one_thread(executor, settings, capacity, hangs, &mut observe(&mut tracer, observer))
+            run_on_one_thread(executor, settings, capacity, hangs, &mut tracer.beside(observer))
         }
         None => run_on_one_thread(executor, settings, capacity, hangs, observer),
     }
-}
-
-/// As [`Executor::step`], for a scheduler that goes from workgroup to workgroup at any step.
-#[inline(always)]
-pub fn step(
-    tracer: &mut Option<Box<Tracer>>,
-    executor: &mut Executor,
-    (workgroup, index): (&mut Workgroup, usize),
-    observer: &mut impl Observer,
-) -> Flow {
-    match tracer.as_deref_mut().filter(|tracer| tracer.selection.has(workgroup.id)) {
-        Some(tracer) => traced_step(tracer, executor, workgroup, index, observer),
-        None => executor.step(workgroup, index, observer),
-    }
-}
-
-#[inline(never)]
-fn traced_step(
-    tracer: &mut Tracer,
-    executor: &mut Executor,
-    workgroup: &mut Workgroup,
-    index: usize,
-    observer: &mut dyn Observer,
-) -> Flow {
-    tracer.enter(workgroup.id);
-    let flow = executor.step(workgroup, index, &mut observe(tracer, observer));
-    if workgroup.is_finished() {
-        tracer.leave();
-    }
-    flow
 }
 
 impl Traced<'_, '_> {
@@ -81,10 +51,11 @@ impl Observer for Traced<'_, '_> {
         self.inner.executed(pc, active);
     }
 
-    fn diverged(&mut self, pc: Pc, warps: u32) {
-        if warps > 0 && self.tracer.taking_part.len() == 1 {
-            self.tracer.flag(Flags::DIVERGED, |_| true);
-        }
+    fn diverged(&mut self, pc: Pc, warps: &Parted) {
+        self.tracer
+            .taking_part
+            .iter_mut()
+            .for_each(|part| part.step.flags.set(Flags::DIVERGED, warps.has(part.index)));
         self.inner.diverged(pc, warps);
     }
 

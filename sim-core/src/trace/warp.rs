@@ -2,7 +2,7 @@
 
 use lanesim_isa::MAX_LANES;
 use lanesim_isa::semantics::lanes::LaneMask;
-use lanesim_traces::{Flags, Log, Reason, Source, Step, Time, Waiters};
+use lanesim_traces::{Flags, Log, Reason, Source, Step, Waiters};
 
 use crate::exec::{Batch, CHUNK, File, State, Watcher};
 use crate::program::{Code, Pc, Program, Reg};
@@ -40,13 +40,14 @@ impl View<'_> {
 pub struct Warp {
     pub log: Log,
     pub has_run: bool,
+    /// All its further steps come after the cycles that were asked for.
+    pub is_past_window: bool,
     /// That of the step under way, if it is an exchange.
     pub route: Vec<Source>,
     /// Whether the last step may have changed who waits where.
     has_moved: bool,
     /// Lanes that wait at a barrier which will give them a result.
     at_barriers: Vec<(Pc, LaneMask)>,
-    end: u64,
 }
 
 impl Warp {
@@ -54,17 +55,17 @@ impl Warp {
         Self {
             log: Log::new(lanes),
             has_run: false,
+            is_past_window: false,
             route: Vec::new(),
             has_moved: true,
             at_barriers: Vec::new(),
-            end: 0,
         }
     }
 
     pub fn restart(&mut self, workgroup: u64, number: u32) {
         self.log.restart(workgroup, number);
         self.at_barriers.clear();
-        (self.has_run, self.has_moved, self.end) = (false, true, 0);
+        (self.has_run, self.is_past_window, self.has_moved) = (false, false, true);
     }
 
     /// Logs what has to come before a step of the lanes `reached`.
@@ -121,14 +122,13 @@ impl Warp {
             }
         }
         self.route.clear();
-        self.log.step(step);
-        self.end = step.time.end();
+        self.log.step(step, !op.free && !step.flags.contains(Flags::RESUMED));
     }
 
     /// Logs the results that `lanes` have waited for at `pc`.
     pub fn resume(&mut self, program: &Program, view: &View, (pc, lanes): (Pc, LaneMask), words: &mut Words) {
-        let (time, flags) = (Time { start: self.end, ..Time::default() }, Flags::RESUMED);
-        let mut step = Step { pc: pc as u32, reached: lanes, ran: lanes, time, flags, ..Step::default() };
+        let mut step =
+            Step { pc: pc as u32, reached: lanes, ran: lanes, flags: Flags::RESUMED, ..Step::default() };
         self.finish(program, view, &mut step, words);
     }
 }

@@ -34,7 +34,7 @@ fn a_column_conflicts_until_the_tile_is_padded() {
         }",
     );
     for (pitch, passes) in [(32, 32), (33, 1)] {
-        for ran in job.clone().size(3, 1024).zeros(1024).scalar(pitch).run_both_ways() {
+        for ran in job.clone().size(3, 1024).zeros(1024).scalar(pitch).run_each_way() {
             let (store, load, warps) = (ran.line(3), ran.line(5), 3 * 32);
             assert_eq!(
                 (store.lds_store_passes, store.lds_store_conflicts, store.lds_bytes_stored),

@@ -5,7 +5,8 @@ use lanesim_sim_core::{BadAccess, Breach, End, Finding, Progress};
 use crate::harness::{Job, target};
 
 fn only_finding(job: &Job) -> Finding {
-    let [untimed, timed] = job.run_both_ways().map(|ran| ran.outcome.findings);
+    let [untimed, apart, timed] = job.run_each_way().map(|ran| ran.outcome.findings);
+    assert_eq!(apart, timed);
     assert_eq!(untimed, timed);
     assert_eq!(untimed.len(), 1, "{untimed:?}");
     untimed[0].clone()
@@ -71,7 +72,7 @@ fn a_wide_access_must_be_aligned() {
 fn an_endless_loop_spends_one_budget_however_large_the_grid() {
     for body in ["out[1] = 1", "atomic_load(out[1])"] {
         let job = Job::new(&format!("kernel k(out: global u32[]) {{\n while out[0] == 0 {{ {body} }} \n}}"));
-        for ran in job.size(100_000, 64).zeros(2).run_both_ways() {
+        for ran in job.size(100_000, 64).zeros(2).run_each_way() {
             assert_eq!((ran.stuck_at(), ran.outcome.timing), (Some(2), None));
             assert!(ran.outcome.total.warp_instructions < 1_000_000, "{body}");
         }
@@ -82,7 +83,7 @@ fn an_endless_loop_spends_one_budget_however_large_the_grid() {
 fn workgroups_that_share_time_each_have_their_own_budget() {
     let job = Job::new("kernel k(out: global u32[]) { for i in 0..200 { out[global_id.x] += i } }");
     let job = job.size(64, 32).zeros(64 * 32).with(|settings| settings.budget = 5_000);
-    for ran in job.run_both_ways() {
+    for ran in job.run_each_way() {
         assert_eq!(ran.words(0), [199 * 200 / 2; 64 * 32]);
     }
 }

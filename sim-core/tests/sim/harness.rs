@@ -121,9 +121,10 @@ impl Job {
         self.try_run().unwrap_or_else(|error| panic!("{error}"))
     }
 
-    /// Without timing and with it.
-    pub fn run_both_ways(&self) -> [Ran; 2] {
-        [self.run(), self.clone().timed().run()]
+    /// Without timing, with timing as lone warps that never run ahead, and with timing as usual.
+    pub fn run_each_way(&self) -> [Ran; 3] {
+        let timed = self.clone().timed();
+        [self.run(), timed.clone().with(|settings| settings.lookahead = 0).run(), timed.run()]
     }
 }
 

@@ -36,7 +36,7 @@ fn a_block_takes_as_many_messages_as_its_size_needs() {
     for (name, lanes, element, count, messages) in cases {
         // Whatever else the line does, it does for one small message too.
         let small = copy(name, 16, element, 1, ["first"; 2]).run();
-        for ran in copy(name, lanes, element, count, ["first"; 2]).run_both_ways() {
+        for ran in copy(name, lanes, element, count, ["first"; 2]).run_each_way() {
             let more = |line| ran.line(line).warp_instructions - small.line(line).warp_instructions;
             assert_eq!([more(4), more(5)], [messages - 1; 2], "{count} {element} at {lanes} on {name}");
             let words = (lanes * count * element[1..].parse::<u32>().unwrap() / 32) as usize;
@@ -54,7 +54,7 @@ fn a_read_needs_4_bytes_of_alignment_and_a_write_16() {
         ("u16", ["first + subgroup_id / 3", "first"], (Direction::Load, 4, 4, 98, 32)),
     ];
     for (element, indices, expected) in cases {
-        for ran in job(element, indices).run_both_ways() {
+        for ran in job(element, indices).run_each_way() {
             let [finding] = &ran.outcome.findings[..] else { panic!("{:?}", ran.outcome.findings) };
             let Breach::Misaligned { access, align } = &finding.breach else { panic!("{finding:?}") };
             let offset = access.within.as_ref().unwrap().offset;

@@ -45,10 +45,10 @@ fn a_grid_barrier_needs_every_workgroup_resident() {
         }",
     );
     let job = job.size(20, 96).zeros(1).zeros(20 * 96);
-    for ran in job.clone().with(|settings| settings.resident = Some(20)).run_both_ways() {
+    for ran in job.clone().with(|settings| settings.resident = Some(20)).run_each_way() {
         assert_eq!(ran.words(1), [20; 20 * 96]);
     }
-    for ran in job.with(|settings| settings.resident = Some(19)).run_both_ways() {
+    for ran in job.with(|settings| settings.resident = Some(19)).run_each_way() {
         assert_eq!(ran.stuck_at(), Some(4));
     }
 }
@@ -66,7 +66,7 @@ fn a_wait_with_a_barrier_in_it_lets_other_workgroups_run() {
             flag[1] = 1
         }",
     );
-    for ran in job.size(2, 64).zeros(2).run_both_ways() {
+    for ran in job.size(2, 64).zeros(2).run_each_way() {
         assert_eq!(ran.words(0), [1, 1]);
     }
 }

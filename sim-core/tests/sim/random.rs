@@ -16,7 +16,13 @@ pub fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
         target: target(
             "generic",
             shape.lanes,
-            &[("reconvergence", reconvergence), ("lds.workgroup_bytes", "1 << 19"), ("lds.bytes", "1 << 20")],
+            // Whether an address counts as the same in all lanes can depend on the batch that computed it.
+            &[
+                ("assembler.combines_atomics", "false"),
+                ("reconvergence", reconvergence),
+                ("lds.workgroup_bytes", "1 << 19"),
+                ("lds.bytes", "1 << 20"),
+            ],
         ),
         grid: shape.grid,
         block: shape.block,
@@ -59,12 +65,18 @@ fn batching_threads_and_timing_change_no_result_and_no_count() {
         let program = random(seed);
         let expected = program.launch.run(&program.kernel).unwrap();
         let job = job(&program, if seed % 2 == 0 { "lockstep" } else { "independent" });
-        let [together, apart] = job.run_both_ways();
+        let [together, apart, ahead] = job.run_each_way();
         assert_same(seed, "untimed", &together, &expected);
         assert_same(seed, "timed", &apart, &expected);
         let untimed =
             |(&site, line): (&_, &Counters)| (site, Counters { warp_cycles: Default::default(), ..*line });
         assert_eq!(together.outcome.lines, apart.outcome.lines.iter().map(untimed).collect(), "seed {seed}");
+
+        let in_spurts = job.clone().timed().with(|settings| settings.lookahead = 3).run();
+        for ahead in [ahead, in_spurts] {
+            assert_same(seed, "ahead of the clock", &ahead, &expected);
+            assert!(ahead.outcome == apart.outcome, "seed {seed}: running ahead changed a count or a cycle");
+        }
 
         let threaded = job.with(|settings| settings.threads = 3).run();
         assert_same(seed, "three threads", &threaded, &expected);

@@ -110,3 +110,65 @@ fn occupancy_follows_the_limits_that_nvidia_documents() {
     assert!(Occupancy::of(&h100, 32, Registers::Given(65), 0).is_err());
     assert_eq!(Occupancy::of(&h100, 32, Registers::Estimated(100), 0).unwrap().registers, 64);
 }
+
+/// The cycles of each line as well as of the whole.
+fn assert_running_ahead_changes_nothing(job: &Job) -> Ran {
+    let [_, apart, ahead] = job.clone().with(|settings| settings.budget = u64::MAX).run_each_way();
+    assert_eq!(ahead.outcome, apart.outcome);
+    assert_eq!(ahead.words(0), apart.words(0));
+    ahead
+}
+
+#[test]
+fn warps_that_drift_far_apart_keep_their_cycles() {
+    let job = Job::new(
+        "kernel k(data: global u32[]) {
+            var x = lane
+            if local_id.x < 32 { for i in 0..30000 { x = x * 3 + i } } else { x += 1 }
+            barrier()
+            data[local_id.x] = x
+        }",
+    );
+    assert_running_ahead_changes_nothing(&job.size(1, 64).zeros(64));
+}
+
+#[test]
+fn a_queue_of_work_goes_to_the_warps_in_the_order_of_time() {
+    let job = Job::new(
+        "kernel k(takers: global u32[], next: global u32[]) {
+            if lane != 0 { return }
+            loop {
+                let item = atomic_add(next[0], 1)
+                if item >= 64 { break }
+                takers[item] = global_id.x / 32
+            }
+        }",
+    );
+    let takers = assert_running_ahead_changes_nothing(&job.size(2, 64).zeros(64).zeros(1)).words(0);
+    for warp in 0..4 {
+        assert!((12..=20).contains(&takers.iter().filter(|&&taker| taker == warp).count()), "{takers:?}");
+    }
+}
+
+#[test]
+fn a_scheduler_serves_any_number_of_warps_and_any_latency() {
+    let one = [("cores.schedulers", "1"), ("cores.registers", "1 << 20")];
+    let slower = |threads, key, from, to| {
+        let [before, after] =
+            [from, to].map(|value| chain("f = f * f", &[one[0], one[1], (key, value)], threads).cycles());
+        (after - before + STEPS / 2) / STEPS
+    };
+    for warps in [15, 16, 17, 32] {
+        assert_eq!(slower(32 * warps, "pipes.float.issue_cycles", "2", "3"), warps.into());
+    }
+    let far = slower(64, "pipes.float.latency_cycles", "300000", "1000000");
+    assert!((700_000..740_000).contains(&far), "{far}");
+}
+
+#[test]
+fn looking_for_an_endless_workgroup_leaves_memory_as_it_was() {
+    let job = Job::new("kernel k(data: global u32[]) { for i in 0..2000 { data[global_id.x] += 1 } }");
+    // Together they pass the count at which the oldest is tried alone, but each stays within its budget.
+    let ran = job.size(8, 32).zeros(256).timed().with(|settings| settings.budget = 40_000).run();
+    assert_eq!(ran.words(0), [2000; 256]);
+}

@@ -19,8 +19,8 @@ fn a_lock_within_a_warp_needs_independent_scheduling() {
         }",
     );
     let job = job.size(1, 40).zeros(2).with(|settings| settings.budget = 400_000);
-    job.run_both_ways().iter().for_each(|ran| assert_eq!(ran.words(0), [0, 40]));
-    job.on(lockstep()).run_both_ways().iter().for_each(|ran| assert_eq!(ran.stuck_at(), Some(2)));
+    job.run_each_way().iter().for_each(|ran| assert_eq!(ran.words(0), [0, 40]));
+    job.on(lockstep()).run_each_way().iter().for_each(|ran| assert_eq!(ran.stuck_at(), Some(2)));
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn a_compare_and_swap_loop_still_reconverges() {
             out[lane] = count_ones(ballot(true))
         }",
     );
-    job.zeros(1).zeros(32).run_both_ways().iter().for_each(|ran| assert_eq!(ran.words(1), [32; 32]));
+    job.zeros(1).zeros(32).run_each_way().iter().for_each(|ran| assert_eq!(ran.words(1), [32; 32]));
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn warps_take_turns_even_in_lockstep() {
             if lane == 0 { out[subgroup_id] = atomic_add(out[subgroup_count], 1); atomic_sub(turn[0], 1) }
         }",
     );
-    for ran in job.on(target("generic", 6, &[])).size(1, 21).zeros(5).run_both_ways() {
+    for ran in job.on(target("generic", 6, &[])).size(1, 21).zeros(5).run_each_way() {
         assert_eq!(ran.words(0), [3, 2, 1, 0, 4]);
     }
 }
@@ -68,7 +68,7 @@ fn a_barrier_does_not_wait_for_threads_that_exit() {
             .on(target)
             .size(1, 100)
             .zeros(100)
-            .run_both_ways()
+            .run_each_way()
             .iter()
             .for_each(|ran| assert_eq!(ran.words(0), expected));
     }
@@ -112,13 +112,13 @@ fn lanes_meet_by_mask_at_different_instructions() {
     );
     let expected: Vec<u32> =
         (0..64).map(|thread| thread % 32).map(|lane| (lane ^ 1) + 100 * (1 - lane % 2)).collect();
-    job.run_both_ways().iter().for_each(|ran| assert_eq!(ran.words(0), expected));
+    job.run_each_way().iter().for_each(|ran| assert_eq!(ran.words(0), expected));
 }
 
 #[test]
 fn members_that_exit_are_not_waited_for() {
     let job = two_sides("%even = lanes.ballot.members 1, 0xffffffff", "%odd = move.u32 7");
-    job.run_both_ways().iter().for_each(|ran| assert_eq!(ran.words(0), [0x5555_5555, 7].repeat(32)));
+    job.run_each_way().iter().for_each(|ran| assert_eq!(ran.words(0), [0x5555_5555, 7].repeat(32)));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn members_at_another_kind_of_operation_never_come() {
         "%even = lanes.ballot.members 1, 0xffffffff",
         "%odd, %q = lanes.shfl.bfly.u32.members %other, 1, 31, 0xffffffff",
     );
-    for ran in job.run_both_ways() {
+    for ran in job.run_each_way() {
         assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::StuckMembers));
     }
 }
@@ -138,7 +138,7 @@ fn threads_at_different_barriers_are_a_finding() {
         "barrier.wait.named.shared 1, 0\n %even = move.u32 0",
         "barrier.wait.named.shared 2, 0\n %odd = move.u32 0",
     );
-    for ran in job.run_both_ways() {
+    for ran in job.run_each_way() {
         assert!(matches!(ran.outcome.findings[..], [ref only] if only.breach == Breach::StuckBarrier));
     }
 }

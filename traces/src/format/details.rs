@@ -1,9 +1,11 @@
 //! A chunk's second stream: the registers at its start, and then each step's accesses, route and results.
 
+use std::ops::Range;
+
 use super::bytes::{Cursor, put, put_lanes};
 use super::column;
 use crate::error::ensure;
-use crate::{Access, Flags, Header, Lanes, Memory, Result, Role, Source, Step, first_lanes};
+use crate::{Access, Flags, Header, Lanes, Memory, Result, Role, Source, Step, each_lane, first_lanes};
 
 const MAX_ACCESS_BYTES: usize = 1 << 10;
 /// A route's entry is one of these, or else it follows them and counts lanes and then operands.
@@ -14,6 +16,13 @@ const NO_LANE: [Source; 3] = [Source::Zero, Source::Kept, Source::Undefined];
 pub struct Column {
     pub words: Vec<u32>,
     pub undefined: Lanes,
+}
+
+impl Column {
+    pub fn write(&mut self, lanes: Lanes, words: &[u32], undefined: Lanes) {
+        each_lane(lanes).for_each(|lane| self.words[lane] = words[lane]);
+        self.undefined = self.undefined & !lanes | undefined & lanes;
+    }
 }
 
 #[derive(Default)]
@@ -29,6 +38,12 @@ pub struct Details {
     /// Empty at the start of a warp.
     pub snapshot: Vec<Column>,
     pub list: Vec<Detail>,
+}
+
+#[inline]
+pub fn put_column(bytes: &mut Vec<u8>, lanes: Lanes, words: &[u32], undefined: Option<Lanes>, width: usize) {
+    column::put(bytes, lanes, words);
+    undefined.into_iter().for_each(|undefined| put_lanes(bytes, undefined, width));
 }
 
 pub fn put_access(bytes: &mut Vec<u8>, access: &Access, width: usize) {
@@ -69,6 +84,32 @@ impl Details {
         let list = steps.iter().map(|step| read_detail(&mut cursor, step, header)).collect::<Result<_>>()?;
         ensure(cursor.0.is_empty())?;
         Ok(Self { snapshot, list })
+    }
+
+    /// The stream for those of its `steps` that are `kept`, with the registers as they were at the first.
+    pub(super) fn encode(mut self, steps: &[Step], kept: Range<usize>, header: &Header) -> Vec<u8> {
+        let (mut bytes, width) = (vec![1], header.lanes());
+        self.snapshot.resize(header.slots as usize, Column { words: vec![0; width], undefined: 0 });
+        for (step, detail) in steps.iter().zip(&self.list).take(kept.start) {
+            for (slot, result) in header.op(step.pc).written_slots().zip(&detail.results) {
+                self.snapshot[slot as usize].write(step.written(), &result.words, result.undefined);
+            }
+        }
+        for column in &self.snapshot {
+            put_column(&mut bytes, first_lanes(width), &column.words, Some(column.undefined), width);
+        }
+        for (step, detail) in steps[kept.clone()].iter().zip(&self.list[kept]) {
+            detail.accesses.iter().for_each(|access| put_access(&mut bytes, access, width));
+            if matches!(header.op(step.pc).role, Role::Load | Role::Store | Role::Atomic) {
+                end_accesses(&mut bytes);
+            }
+            put_route(&mut bytes, &detail.route);
+            for Column { words, undefined } in &detail.results {
+                let undefined = step.flags.contains(Flags::UNDEFINED).then_some(*undefined);
+                put_column(&mut bytes, step.written(), words, undefined, width);
+            }
+        }
+        bytes
     }
 }
 

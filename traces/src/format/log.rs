@@ -1,45 +1,41 @@
-//! The steps of one warp, on their way into a chunk.
+//! The steps of one warp, on their way into chunks.
 
-use super::bytes::put_lanes;
+use std::collections::VecDeque;
+
 use super::steps::{Last, put_step};
-use super::{column, details};
-use crate::{Access, Lanes, Source, Step, Waiters, first_lanes};
-
-/// Some steps of one warp, which can be decoded without any others.
-#[derive(Default)]
-pub struct Chunk {
-    pub workgroup: u64,
-    pub warp: u32,
-    pub steps: Vec<u8>,
-    pub details: Vec<u8>,
-}
+use super::{Chunk, details};
+use crate::{Access, Lanes, Source, Step, Time, Waiters, first_lanes};
 
 /// Takes each step as its accesses or its route, then its results, and last the [`Step`] itself.
+///
+/// The steps' times come in the same order, but sooner or later, as a warp runs apart from its clock.
+#[derive(Default)]
 pub struct Log {
     chunk: Chunk,
     width: usize,
-    count: u32,
+    /// The steps in `chunk` that need a time.
+    count: usize,
     last: Last,
     waiters: Vec<Waiters>,
     waiters_changed: bool,
+    /// The chunks that lack only times, each with how many it needs.
+    closed: VecDeque<(Chunk, usize)>,
+    /// Those that no chunk has taken, and the end of the last that one has.
+    times: Vec<Time>,
+    end: Option<u64>,
 }
 
 impl Log {
     pub fn new(width: usize) -> Self {
-        Self {
-            chunk: Chunk::default(),
-            width,
-            count: 0,
-            last: Last::default(),
-            waiters: Vec::new(),
-            waiters_changed: false,
-        }
+        Self { width, ..Self::default() }
     }
 
     /// Makes it the log of a new warp. What it held must have been flushed.
     pub fn restart(&mut self, workgroup: u64, warp: u32) {
         (self.chunk.workgroup, self.chunk.warp, self.waiters_changed) = (workgroup, warp, false);
         self.waiters.clear();
+        self.times.clear();
+        self.end = None;
     }
 
     /// Whether the next step starts a chunk, so that [`Self::begin`] must come first.
@@ -85,32 +81,59 @@ impl Log {
     /// One slot of the results of a step that writes some `lanes`. A lone word stands for all of them.
     #[inline]
     pub fn result(&mut self, lanes: Lanes, words: &[u32], undefined: Option<Lanes>) {
-        column::put(&mut self.chunk.details, lanes, words);
-        if let Some(undefined) = undefined {
-            put_lanes(&mut self.chunk.details, undefined, self.width);
-        }
+        details::put_column(&mut self.chunk.details, lanes, words, undefined, self.width);
     }
 
-    /// It may not start before the one before it has ended.
+    /// Its time is left out. Only one that [`Step::is_instruction`] is given one later.
     #[inline]
-    pub fn step(&mut self, step: &Step) {
+    pub fn step(&mut self, step: &Step, is_instruction: bool) {
         let waiters = std::mem::take(&mut self.waiters_changed).then_some(&self.waiters[..]);
-        put_step(&mut self.chunk.steps, &mut self.last, step, waiters, self.width);
-        self.count += 1;
+        put_step(
+            &mut self.chunk.steps,
+            &mut self.last,
+            &Step { time: Time::default(), ..*step },
+            waiters,
+            self.width,
+        );
+        self.count += usize::from(is_instruction);
+    }
+
+    /// Whether some step has come before its time.
+    pub fn lacks_times(&self) -> bool {
+        !self.closed.is_empty() || self.count > self.times.len()
+    }
+
+    /// Says whether a chunk now has all its times.
+    #[inline]
+    pub(crate) fn time(&mut self, time: &Time) -> bool {
+        self.times.push(*time);
+        self.closed.front().is_some_and(|&(_, count)| count <= self.times.len())
     }
 
     /// The steps and the bytes in the chunk so far.
     #[inline]
-    pub(crate) fn size(&self) -> (u32, usize) {
+    pub(crate) fn size(&self) -> (usize, usize) {
         (self.count, self.chunk.details.len())
     }
 
     /// Ends the chunk. The next one takes over the allocations of `spare`.
-    pub(crate) fn take(&mut self, mut spare: Chunk) -> Chunk {
+    pub(crate) fn close(&mut self, mut spare: Chunk) {
         (spare.workgroup, spare.warp) = (self.chunk.workgroup, self.chunk.warp);
         spare.steps.clear();
         spare.details.clear();
+        self.closed.push_back((std::mem::replace(&mut self.chunk, spare), self.count));
         (self.count, self.last, self.waiters_changed) = (0, Last::default(), !self.waiters.is_empty());
-        std::mem::replace(&mut self.chunk, spare)
+    }
+
+    /// The oldest chunk that has been closed, if it has all its times or `no_more` will come.
+    pub(crate) fn take(&mut self, no_more: bool) -> Option<Chunk> {
+        let (mut chunk, count) =
+            self.closed.pop_front_if(|(_, count)| no_more || *count <= self.times.len())?;
+        chunk.times.clear();
+        chunk.times.extend(self.times.drain(count.min(self.times.len())..));
+        std::mem::swap(&mut chunk.times, &mut self.times);
+        chunk.start = self.end.or(chunk.times.first().map(|first| first.start)).unwrap_or(0);
+        self.end = chunk.times.last().map(Time::end).or(self.end);
+        Some(chunk)
     }
 }

@@ -1,5 +1,7 @@
 //! A chunk's first stream: its steps, each as its differences from the one before.
 
+use std::ops::Range;
+
 use super::bytes::{Cursor, put, put_lanes};
 use crate::error::ensure;
 use crate::{Activity, Error, Flags, Header, Reason, Result, Stall, Step, Time, Traffic, Waiters};
@@ -118,6 +120,28 @@ impl Steps {
             ensure(self.list.len() <= MAX_STEPS)?;
         }
         ensure(!self.list.is_empty())
+    }
+
+    /// Drops the steps outside `kept`.
+    pub(super) fn keep(&mut self, kept: Range<usize>) {
+        self.list.truncate(kept.end);
+        if kept.start > 0 {
+            let first = self.waiters(kept.start).to_vec();
+            self.list.drain(..kept.start);
+            self.waiters.retain(|(from, _)| *from > kept.start);
+            self.waiters.iter_mut().for_each(|(from, _)| *from -= kept.start);
+            self.waiters.insert(0, (0, first));
+        }
+    }
+
+    /// Replaces what `bytes` holds.
+    pub(super) fn encode(&self, bytes: &mut Vec<u8>, width: usize) {
+        bytes.clear();
+        let (mut last, mut changes) = (Last::default(), self.waiters.iter().peekable());
+        for (index, step) in self.list.iter().enumerate() {
+            let waiters = changes.next_if(|(from, _)| *from == index).map(|(_, waiters)| &waiters[..]);
+            put_step(bytes, &mut last, step, waiters, width);
+        }
     }
 
     pub fn waiters(&self, step: usize) -> &[Waiters] {

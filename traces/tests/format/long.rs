@@ -49,7 +49,7 @@ fn words(seed: u32) -> Vec<u32> {
 }
 
 fn write(file: impl Write + Send + 'static) -> io::Result<u64> {
-    let mut writer = Writer::new(Box::new(file), header())?;
+    let mut writer = Writer::new(Box::new(file), header(), 0..u64::MAX)?;
     for warp in 0..2 {
         let mut log = Log::new(32);
         log.restart(0, warp);
@@ -62,12 +62,13 @@ fn write(file: impl Write + Send + 'static) -> io::Result<u64> {
                     .for_each(|&seed| log.register(&words(seed), 0));
             }
             log.result(LANES, &words(index), None);
-            log.step(step);
+            log.step(step, true);
+            writer.time(&mut log, &step.time);
             writer.flush_if_full(&mut log);
         }
         writer.flush(&mut log);
     }
-    writer.finish(&Ending::default())
+    writer.finish(&Ending::default()).map(|size| size.bytes)
 }
 
 fn trace() -> Trace {

@@ -3,9 +3,11 @@
 use lanesim_configs::{Pipe, Target};
 use lanesim_isa::{AluOp, LaneKind, Type};
 
-use super::{Cost, Shape};
+use super::{Cost, Registers, Shape};
+use crate::Activity;
 use crate::program::{Code, Op, Program, Reg};
 use crate::timing::fetch::LINE_INSTRUCTIONS;
+use crate::timing::warp::Wait;
 
 /// A gap in counted time after which no earlier result can still be on its way.
 const LONGEST_FIXED_LATENCY: u32 = 256;
@@ -51,7 +53,7 @@ fn side(pipe: Pipe) -> Option<bool> {
     matches!(pipe, Pipe::Integer | Pipe::Multiply | Pipe::Float).then_some(pipe == Pipe::Integer)
 }
 
-/// Fills in what each operation reads, and where it lies in the code.
+/// Fills in what each operation reads and writes, and where it lies in the code.
 pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
     // The side that last wrote each slot, in the order of the code.
     let mut writers = vec![None; program.slots];
@@ -61,7 +63,7 @@ pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
             || matches!(op.code, Code::Lanes(op) if matches!(op.kind, LaneKind::All | LaneKind::Any | LaneKind::Ballot { .. }));
         // The halves of a value that one operation wrote are ready together.
         let args = op.args.iter().enumerate().map(|(at, arg)| (arg.low, tests && at == 0));
-        let mut own = if op.free { None } else { side(cost.pipe) };
+        let (mut own, mut reads) = (if op.free { None } else { side(cost.pipe) }, Vec::new());
         for (reg, is_condition) in args.chain(op.guard.map(|(condition, _)| (condition, true))) {
             let Reg::Slot(slot) = reg else { continue };
             let source = writers[slot as usize];
@@ -72,12 +74,12 @@ pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
                 Some((own, source)) if own != source => target.pipes.crossing_cycles,
                 _ => 0,
             };
-            cost.reads.push((slot, delay));
+            reads.push((slot, delay));
         }
-        op.results
-            .iter()
-            .flat_map(|result| result.slots())
-            .for_each(|(_, slot)| writers[slot as usize] = own);
+        let writes =
+            Vec::from_iter(op.results.iter().flat_map(|result| result.slots()).map(|(_, slot)| slot));
+        writes.iter().for_each(|&slot| writers[slot as usize] = own);
+        cost.registers = Registers::new(reads, writes, program.slots as u32);
         cost.code_line = position / LINE_INSTRUCTIONS;
         position += if op.free { 0 } else { cost.instructions };
     }
@@ -86,18 +88,19 @@ pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
 /// Where the compiler counts out fixed latencies, they do not pass while a warp waits for something else.
 pub fn count_stalls(program: &Program, costs: &mut [Cost]) {
     // When each slot is ready, and from which operation, if straight code never waited for anything else.
-    let mut ready = vec![(0, 0); program.slots];
+    let mut ready = vec![(0, 0); program.slots + Registers::SPARE_SLOTS];
     let (mut now, mut start) = (0, 0);
     for ((pc, op), cost) in program.ops.iter().enumerate().zip(costs) {
-        let sources = cost.reads.iter().map(|&(slot, delay)| (ready[slot as usize], delay));
+        let sources = cost.registers.each_read().map(|&(slot, delay)| (ready[slot as usize], delay));
         let own =
             sources.filter(|((cycle, _), _)| *cycle > start).map(|((cycle, pc), delay)| (cycle + delay, pc));
         let mut result = own.max().unwrap_or_default();
         if !op.free {
-            cost.stall = (result.0.saturating_sub(now), result.1);
-            now += cost.stall.0;
+            let stall = result.0.saturating_sub(now);
+            cost.stall = Wait::new(stall.into(), result.1, Activity::Arithmetic);
+            now += stall;
             result = if side(cost.pipe).is_some() && matches!(op.code, Code::Alu(..)) {
-                (now + cost.latency_cycles, pc)
+                (now + cost.latency_cycles(), pc)
             } else {
                 (0, 0)
             };

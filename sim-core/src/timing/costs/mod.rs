@@ -2,13 +2,16 @@
 
 mod arithmetic;
 mod context;
+mod course;
+mod shortcuts;
 
+pub use course::{Course, has_quorums};
 use lanesim_configs::{Does, InstructionCost, Pipe, Target};
 use lanesim_isa::{Action, AtomicOp, Bits, LaneKind, LaneOp, Mode, Order, Scope, Space, Sync, Type};
-use smallvec::SmallVec;
 
-use crate::Activity;
+use super::warp::Wait;
 use crate::program::{Code, Op, Pc, Program, Reg};
+use crate::{Activity, Direction};
 
 #[derive(Clone, Debug)]
 pub struct Cost {
@@ -19,21 +22,96 @@ pub struct Cost {
     pub warp_cycles: u32,
     /// How long it holds its pipe.
     pub pipe_cycles: u32,
-    /// From its issue to its result. The memory system adds to that of an access.
-    pub latency_cycles: u32,
+    /// The wait for its result, if it issues in cycle 0. The memory system replaces that of an access.
+    pub result: Wait,
     /// How long an access takes to leave the registers, before the memory system sees it.
     pub payload_cycles: u32,
-    /// What a warp that waits for its result is doing.
-    pub wait: Activity,
     pub manner: Manner,
-    /// Each slot that it reads, and how long after its result it can be used here.
-    pub reads: SmallVec<[(u32, u32); 4]>,
-    /// The cycles that the compiler has it stall after the instruction before it, and for which operation.
-    pub stall: (u32, Pc),
+    pub registers: Registers,
+    /// The stall that the compiler puts before it, if the instruction before it ends in cycle 0.
+    pub stall: Wait,
     /// The line of the instruction cache that it lies in.
     pub code_line: u32,
     /// Where one of its edges leads to a join that lanes wait at.
-    pub join: Option<Pc>,
+    pub join: Option<u32>,
+    /// It stands for no instruction.
+    pub is_free: bool,
+    /// All of its time is known from the above.
+    pub is_fixed: bool,
+    /// That, and it neither blocks nor jumps.
+    pub is_plain: bool,
+    pub course: Course,
+    /// How it uses the load-store unit, if it is an access.
+    pub route: Option<Route>,
+    /// How long each group of lanes takes, if it serves them one after another.
+    pub turns: Option<Turns>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Route {
+    pub direction: Direction,
+    /// It must see other cores' stores.
+    pub is_coherent: bool,
+    pub is_uncached: bool,
+    /// The least that it takes of the LDS, whose port moves only so many bytes a cycle.
+    pub port_cycles: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Turns {
+    /// Its latency is the first, and the second for each turn.
+    pub latency_cycles: (u32, u32),
+    /// How long each two turns hold its pipe.
+    pub pair_cycles: u32,
+}
+
+impl Cost {
+    pub fn latency_cycles(&self) -> u32 {
+        self.result.until() as u32
+    }
+}
+
+/// The slots of an operation. The first few of each kind are always there, so that few need a loop.
+#[derive(Clone, Debug, Default)]
+pub struct Registers {
+    /// Each with how long after its result it can be used here.
+    pub reads: [(u32, u32); 3],
+
+    pub writes: [u32; 2],
+    pub more: Option<Box<MoreRegisters>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MoreRegisters {
+    pub reads: Vec<(u32, u32)>,
+    pub writes: Vec<u32>,
+}
+
+impl Registers {
+    /// Past the program's own slots: one that is never written, and one that is never read.
+    pub const SPARE_SLOTS: usize = 2;
+
+    fn each_read(&self) -> impl Iterator<Item = &(u32, u32)> {
+        self.reads.iter().chain(self.more.iter().flat_map(|more| &more.reads))
+    }
+
+    /// What it really reads and writes, in a program with that many `slots`.
+    fn lists(&self, slots: u32) -> (Vec<(u32, u32)>, Vec<u32>) {
+        let writes = self.writes.iter().chain(self.more.iter().flat_map(|more| &more.writes));
+        (
+            self.each_read().copied().filter(|&(slot, _)| slot < slots).collect(),
+            writes.copied().filter(|&slot| slot < slots).collect(),
+        )
+    }
+
+    fn new(mut reads: Vec<(u32, u32)>, mut writes: Vec<u32>, slots: u32) -> Self {
+        Self {
+            reads: std::array::from_fn(|_| reads.pop().unwrap_or((slots, 0))),
+
+            writes: std::array::from_fn(|_| writes.pop().unwrap_or(slots + 1)),
+            more: (reads.len() + writes.len() > 0).then(|| Box::new(MoreRegisters { reads, writes })),
+        }
+    }
 }
 
 /// What an operation does to its warp's time besides taking its pipe.
@@ -55,6 +133,17 @@ pub enum Manner {
     FloatAtomic,
 }
 
+impl Manner {
+    /// The operand that has a value for each of the turns that `op` takes, if it takes turns.
+    pub fn keys(self, op: &Op) -> Option<usize> {
+        match self {
+            Manner::Matching => Some(0),
+            Manner::Masked => Some(op.args.len() - 1),
+            _ => None,
+        }
+    }
+}
+
 /// How an operation's machine instructions relate.
 #[derive(Clone, Copy)]
 enum Shape {
@@ -73,12 +162,16 @@ pub fn table(program: &Program, target: &Target) -> Vec<Cost> {
     if target.pipes.adds_on_multiply {
         context::balance(&program.ops, &mut shapes);
     }
-    let mut costs: Vec<Cost> =
-        program.ops.iter().zip(shapes).map(|(op, shape)| cost(op, shape, target)).collect();
+    let mut costs: Vec<Cost> = course::of_each(program)
+        .zip(shapes)
+        .enumerate()
+        .map(|(pc, (course, shape))| cost((pc, &program.ops[pc]), course, shape, target))
+        .collect();
     context::link(program, &mut costs, target);
     if target.pipes.static_stalls {
         context::count_stalls(program, &mut costs);
     }
+    shortcuts::take(program, &mut costs);
     costs
 }
 
@@ -101,7 +194,7 @@ fn shape(op: &Op, target: &Target) -> (Pipe, Shape) {
     }
 }
 
-fn cost(op: &Op, (pipe, shape): (Pipe, Shape), target: &Target) -> Cost {
+fn cost((pc, op): (Pc, &Op), course: Course, (pipe, shape): (Pipe, Shape), target: &Target) -> Cost {
     let own = target.pipes[pipe];
     let in_a_row =
         |count: u32, issue: u32, latency: u32| (count * issue, latency + count.saturating_sub(1) * issue);
@@ -137,20 +230,57 @@ fn cost(op: &Op, (pipe, shape): (Pipe, Shape), target: &Target) -> Cost {
     };
     let payload_cycles = payload_cycles(op, target);
     let edges = if let Code::Control(control) = &op.code { &control.edges[..] } else { &[] };
+    let (pipe, manner) = (target.pipes.unit(pipe), manner(op));
+    let is_fixed = matches!(manner, Manner::Plain | Manner::Blocking)
+        && !matches!(pipe, Pipe::Shuffle | Pipe::Memory)
+        && !course.has_parts;
     Cost {
-        pipe: target.pipes.unit(pipe),
+        pipe,
         instructions,
         warp_cycles: turns * target.cores.warp_issue_cycles,
         pipe_cycles: pipe_cycles.max(payload_cycles),
-        latency_cycles,
+        result: Wait::new(latency_cycles.into(), pc, wait),
         payload_cycles,
-        wait,
-        manner: manner(op),
-        reads: SmallVec::new(),
-        stall: (0, 0),
+        manner,
+        registers: Registers::default(),
+        stall: Wait::default(),
         code_line: 0,
-        join: edges.iter().find(|to| to.is_join && !to.backward && !to.exits).map(|to| to.pc),
+        join: edges.iter().find(|to| to.is_join && !to.backward && !to.exits).map(|to| to.pc as u32),
+        is_free: op.free,
+        is_fixed,
+        is_plain: is_fixed && manner == Manner::Plain && !course.may_jump,
+        course,
+        route: route(op, target),
+        turns: manner.keys(op).map(|_| turns_of(op, manner, (latency_cycles, pipe_cycles), target)),
     }
+}
+
+fn route(op: &Op, target: &Target) -> Option<Route> {
+    let (direction, access) = op.code.access()?;
+    // A store's addresses and data share the way in.
+    let bytes = target.lanes * (access.bytes() + if direction == Direction::Load { 0 } else { 4 });
+    let port_cycles = bytes.checked_div(target.lds.port_bytes_per_cycle).unwrap_or(0).max(1) as u16;
+    Some(Route {
+        direction,
+        is_coherent: access.sync != Sync::Plain,
+        is_uncached: access.uncached,
+        port_cycles,
+    })
+}
+
+/// For a cross-lane instruction that takes `latency` and `busy` cycles with one group of lanes.
+fn turns_of(op: &Op, manner: Manner, (latency, busy): (u32, u32), target: &Target) -> Turns {
+    let members = &target.members;
+    let (latency_cycles, pair_cycles) = match op.code {
+        _ if manner == Manner::Matching && members.key_cycles > 0 => {
+            ((target.pipes[Pipe::Special].latency_cycles, members.key_cycles), 2 * busy)
+        }
+        Code::Lanes(LaneOp { kind: LaneKind::Fold(_), .. }) if members.reduce_cycles > 0 => {
+            ((0, members.reduce_cycles), 4 * busy)
+        }
+        _ => ((latency, members.mask_cycles), members.mask_cycles),
+    };
+    Turns { latency_cycles, pair_cycles }
 }
 
 fn messages(op: &Op, target: &Target) -> Shape {

@@ -1,0 +1,67 @@
+//! Remembers what was worked out for each instruction's last access.
+//!
+//! An instruction nearly always repeats its last pattern of offsets from a new base, and comparing
+//! patterns is far cheaper than counting again.
+
+use fearless_simd::Level;
+use fearless_simd::prelude::*;
+
+use crate::exec::{Active, CHUNKS, Chunk, Machine, Mask, Touch};
+use crate::memory::Memory;
+use crate::simd::dispatch;
+
+pub struct Patterns<T> {
+    level: Level,
+    last: Vec<Option<Box<Pattern<T>>>>,
+}
+
+#[derive(Default)]
+struct Pattern<T> {
+    threads: Mask,
+    /// Whether the memory was shared, whether the address was a scalar, and the first offset's misalignment.
+    kind: (bool, bool, u32),
+    /// Each thread's offset, less the first thread's.
+    distances: Vec<Chunk>,
+    answer: T,
+}
+
+impl<T: Default> Patterns<T> {
+    pub fn new(machine: &Machine) -> Self {
+        Self { level: machine.level, last: machine.program.ops.iter().map(|_| None).collect() }
+    }
+
+    /// What `work_out` makes of an access to shared memory or a buffer.
+    ///
+    /// That must not change when all offsets move by a multiple of `alignment`, a power of two.
+    #[inline]
+    pub fn recall(&mut self, touch: &Touch, alignment: u32, work_out: impl FnOnce(&mut T)) -> &T {
+        let Pattern { threads, kind, distances, answer } = &mut **self.last[touch.pc].get_or_insert_default();
+        let own = (
+            touch.memory == Memory::Shared,
+            touch.offsets.is_scalar(),
+            touch.first_offset() & (alignment - 1),
+        );
+        distances.resize(touch.active.chunks.len(), Chunk::default());
+        if !(dispatch!(self.level, simd => repeats(simd, touch, threads, distances)) && *kind == own) {
+            *kind = own;
+            work_out(answer);
+        }
+        answer
+    }
+}
+
+/// Whether `touch` has these `threads` and `distances`. It leaves its own in their place.
+#[inline(always)]
+fn repeats<S: Simd>(simd: S, touch: &Touch, threads: &mut Mask, distances: &mut [Chunk]) -> bool {
+    let (Active { mask, chunks, .. }, offsets, base) =
+        (touch.active, touch.offsets.checked(), touch.first_offset());
+    let mut changes = Chunk::default().vector(simd);
+    for (last, index) in distances.iter_mut().zip(chunks.start..CHUNKS) {
+        let own = Chunk((offsets.chunk(index).vector(simd) - base).to_array());
+        let own = own.over(simd, mask.chunk(index), Chunk::default());
+        changes |= std::mem::replace(last, own).vector(simd) ^ own.vector(simd);
+    }
+    let same_threads = threads.without(mask).is_empty() & mask.without(threads).is_empty();
+    *threads = *mask;
+    same_threads && Chunk(changes.to_array()).equals(simd, Chunk::default()) == u16::MAX
+}

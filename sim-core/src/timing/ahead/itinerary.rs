@@ -1,0 +1,129 @@
+//! What the executor leaves for the timing model: the things about a warp's steps that the code does not say.
+
+use crate::timing::costs::Cost;
+
+/// Arithmetic leaves none, as the code says all about it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// After an operation that need not lead to the next one. Its lanes may have parted there.
+    Go {
+        pc: u32,
+        parted: bool,
+    },
+    /// In the place of that: the warp waits at a barrier, or has exited.
+    Halt,
+    /// Before that, at a cross-lane operation: the groups of lanes that it serves one after another.
+    Turns(u32),
+
+    /// A part of an access, which takes that many passes through the LDS banks.
+    Shared {
+        passes: u32,
+        is_last: bool,
+    },
+    /// One that is taken to hit in the L1, and holds that for `cycles`.
+    Cached {
+        cycles: u16,
+        delay_cycles: u32,
+    },
+    /// One whose data holds the L1 for `cycles`. Its lines follow.
+    Global {
+        buffer: u16,
+        cycles: u16,
+        lines: u8,
+        is_last: bool,
+    },
+    Line(Line),
+    /// Ends the parts of an access, unless the last does. It also follows a read of the clock.
+    Done,
+}
+
+/// The part of one cache line that an access needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C, packed)]
+pub struct Line {
+    /// Within its buffer.
+    pub number: u32,
+    pub sectors: u8,
+    /// For an atomic, the most lanes on one address: summed over the sectors, and in the worst of them.
+    pub turns: u8,
+    pub most_turns: u8,
+}
+
+/// One warp's notes, oldest first.
+#[derive(Default)]
+pub struct Itinerary {
+    notes: Vec<Note>,
+    taken: u32,
+    /// It has yet to be told where it goes on.
+    pub(super) is_lost: bool,
+    /// Its lanes parted at its last branch.
+    pub(super) parted: bool,
+}
+
+const _: () = assert!(size_of::<Note>() == 8);
+
+impl Itinerary {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.notes.len() - self.taken as usize
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.notes.len() == self.taken as usize
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<&Note> {
+        let note = self.notes.get(self.taken as usize)?;
+        self.taken += 1;
+        Some(note)
+    }
+
+    /// Reads the next two of the host's cache lines.
+    #[inline(always)]
+    pub fn warm_up(&self) {
+        if let Some(last) = self.notes.len().checked_sub(1) {
+            [0, 7].into_iter().for_each(|ahead| {
+                _ = std::hint::black_box(self.notes[last.min(self.taken as usize + ahead)])
+            });
+        }
+    }
+
+    /// The lines of the [`Note::Global`] that came last.
+    #[inline]
+    pub fn lines(&mut self, count: u8) -> impl ExactSizeIterator<Item = Line> + Clone {
+        let notes = &self.notes[self.taken as usize..][..count.into()];
+        self.taken += u32::from(count);
+        notes.iter().map(|note| if let Note::Line(line) = note { *line } else { Line::default() })
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    #[inline(always)]
+    pub(super) fn end_parts(&mut self) {
+        match self.notes.iter_mut().rfind(|note| !matches!(note, Note::Line(_))) {
+            Some(
+                Note::Shared { is_last: is_last @ false, .. } | Note::Global { is_last: is_last @ false, .. },
+            ) => *is_last = true,
+            _ => self.notes.push(Note::Done),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn go(&mut self, to: &Cost) {
+        let parted = std::mem::take(&mut self.parted);
+        self.notes.push(Note::Go { pc: to.course.first, parted });
+        self.is_lost = false;
+    }
+
+    pub(super) fn forget_taken(&mut self) {
+        // Most warps need this many, and growing to it in steps would leave holes in the heap.
+        const FIRST_CAPACITY: usize = 32;
+        self.notes.drain(..std::mem::take(&mut self.taken) as usize);
+        self.notes.reserve(FIRST_CAPACITY.saturating_sub(self.notes.len()));
+    }
+}

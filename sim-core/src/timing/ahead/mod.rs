@@ -1,0 +1,246 @@
+//! Runs the executor ahead of the clock, and leaves each warp the notes that timing its steps takes.
+//!
+//! So a workgroup runs as one batch, while its registers are warm in the host's cache. An operation
+//! whose outcome depends on when it runs is the exception: the workgroup splits into lone warps, and
+//! that operation runs only when it issues.
+
+mod accesses;
+mod itinerary;
+
+use accesses::Surveyor;
+pub use itinerary::{Itinerary, Line, Note};
+use lanesim_configs::Target;
+use lanesim_isa::Transfer;
+
+use super::costs::Cost;
+use super::warp::Warp;
+use crate::counters::Profiler;
+use crate::exec::{Active, Batch, Batching, Executor, Machine, Observer, Parted, Touch, Workgroup};
+use crate::program::{Code, Pc};
+use crate::trace::Tracer;
+use crate::{End, Finding};
+
+/// How many notes all resident warps may hold between them. Each takes eight bytes.
+const NOTES: u64 = 3 << 20;
+/// The most for one warp. More would save no time, and fall out of the host's cache.
+const NOTES_OF_A_WARP: u64 = 4096;
+
+pub struct Runner<'a> {
+    pub executor: Executor<'a>,
+    pub profiler: Profiler<'a>,
+    pub tracer: Option<Box<Tracer<'a>>>,
+    costs: &'a [Cost],
+    surveyor: Surveyor<'a>,
+    /// The steps that a batch takes in one go.
+    steps: u64,
+    /// The notes that a warp may hold, on average over its batch.
+    room: usize,
+    /// The warps of the running path, by their place in the batch.
+    taking_part: Vec<usize>,
+}
+
+impl<'a> Runner<'a> {
+    /// `warps` is the most that are resident at once.
+    pub fn new(machine: Machine<'a>, target: &'a Target, costs: &'a [Cost], steps: u32, warps: u64) -> Self {
+        Self {
+            executor: Executor::new(machine),
+            profiler: Profiler::new(&machine, target),
+            tracer: None,
+            costs,
+            surveyor: Surveyor::new(&machine, target),
+            steps: steps.into(),
+            room: if steps == 0 { 0 } else { (NOTES / warps).min(NOTES_OF_A_WARP) as usize },
+            taking_part: Vec::new(),
+        }
+    }
+
+    pub fn start(&mut self, workgroup: &mut Workgroup, id: u64, warps: &mut [Warp]) {
+        self.executor.start(workgroup, id, if self.room == 0 { Batching::Apart } else { Batching::Together });
+        warps.iter_mut().for_each(|warp| warp.itinerary.go(&self.costs[0]));
+    }
+
+    /// Runs on until warp `asker` has a note, and then for as long as is worth it.
+    pub fn run(&mut self, workgroup: &mut Workgroup, warps: &mut [Warp], asker: usize) -> Result<(), End> {
+        self.tracer.iter_mut().for_each(|tracer| tracer.enter(workgroup.id));
+        if workgroup.batching == Batching::Together {
+            self.run_batch(workgroup, warps, 0..warps.len(), asker)?;
+        }
+        if workgroup.batching == Batching::Apart {
+            self.run_batch(workgroup, warps, asker..asker + 1, asker)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::run`] for the batch of the warps `own`. It also stops where that has been split.
+    fn run_batch(
+        &mut self,
+        workgroup: &mut Workgroup,
+        warps: &mut [Warp],
+        own: std::ops::Range<usize>,
+        asker: usize,
+    ) -> Result<(), End> {
+        let (index, batching, ops) = (own.start, workgroup.batching, &self.executor.machine.program.ops);
+        warps[own.clone()].iter_mut().for_each(|warp| warp.itinerary.forget_taken());
+        let mut held: usize = warps[own.clone()].iter().map(|warp| warp.itinerary.len()).sum();
+        let (room, last) = (self.room * own.len(), workgroup.instructions + self.steps * own.len() as u64);
+        self.find_warps(&workgroup.batches[index]);
+
+        while workgroup.batching == batching {
+            match self.tracer.as_deref_mut().filter(|tracer| tracer.is_recording()) {
+                Some(tracer) => {
+                    self.executor.run_arithmetic(workgroup, index, &mut tracer.beside(&mut self.profiler))
+                }
+                None => self.executor.run_arithmetic(workgroup, index, &mut self.profiler),
+            }
+            let Some(pc) = workgroup.batches[index].paths.pc else { break };
+            let (cost, is_served) = (&self.costs[pc], !warps[asker].itinerary.is_empty());
+            if is_served
+                && (cost.course.depends_on_time || workgroup.instructions >= last || 2 * held >= room)
+            {
+                break;
+            }
+            // Warps that have drifted far apart would need ever more notes.
+            if batching == Batching::Together
+                && (cost.course.depends_on_time
+                    || held > room
+                    || self.executor.needs_lone_warps(&ops[pc], workgroup))
+            {
+                self.executor.split(workgroup);
+                break;
+            }
+            held += self.step(workgroup, index, pc, &mut warps[own.clone()])?;
+            if cost.course.may_jump {
+                self.follow(workgroup, index, pc, batching, warps);
+            }
+        }
+        if workgroup.batching != batching {
+            let lost = warps.iter_mut().zip(&workgroup.batches).filter(|(warp, _)| warp.itinerary.is_lost);
+            lost.for_each(|(warp, batch)| {
+                batch.paths.pc.into_iter().for_each(|pc| warp.itinerary.go(&self.costs[pc]))
+            });
+        }
+        Ok(())
+    }
+
+    fn find_warps(&mut self, batch: &Batch) {
+        let (lanes, mask) = (self.executor.machine.program.shape.lanes as usize, &batch.paths.active.mask);
+        // Which warps take part is hard to predict, so nothing here branches on it.
+        self.taking_part.resize(batch.warps, 0);
+        let mut count = 0;
+        for warp in 0..batch.warps {
+            self.taking_part[count] = warp;
+            count += usize::from(mask.has_warp(warp, lanes));
+        }
+        self.taking_part.truncate(count);
+    }
+
+    /// Runs the operation at `pc` for the batch of `warps`, and says about how many notes that makes.
+    #[inline(always)]
+    fn step(
+        &mut self,
+        workgroup: &mut Workgroup,
+        index: usize,
+        pc: Pc,
+        warps: &mut [Warp],
+    ) -> Result<usize, End> {
+        let Self { executor, profiler, surveyor, taking_part, .. } = self;
+        let (op, cost) = (&executor.machine.program.ops[pc], &self.costs[pc]);
+        if let Some(position) = cost.manner.keys(op) {
+            for &warp in &*taking_part {
+                let turns = executor.distinct(&workgroup.batches[index], warp, op.args[position]);
+                warps[warp].itinerary.push(Note::Turns(turns));
+            }
+        }
+        let notes = taking_part.len() * usize::from(cost.course.has_notes);
+        let mut scribe = Scribe { profiler, surveyor, cost, warps, taking_part, notes };
+        let flow = match self.tracer.as_deref_mut().filter(|tracer| tracer.is_recording()) {
+            Some(tracer) => executor.step(workgroup, index, &mut tracer.beside(&mut scribe)),
+            None => executor.step(workgroup, index, &mut scribe),
+        };
+        if cost.course.has_parts {
+            taking_part.iter().for_each(|&warp| scribe.warps[warp].itinerary.end_parts());
+        }
+        executor.ending(workgroup, index, pc, flow).map_or(Ok(scribe.notes), Err)
+    }
+
+    /// Tells the warps where they go on, after a step at `pc` that may have jumped.
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        workgroup: &mut Workgroup,
+        index: usize,
+        pc: Pc,
+        batching: Batching,
+        warps: &mut [Warp],
+    ) {
+        let (program, batch) = (self.executor.machine.program, &workgroup.batches[index]);
+        if batching == Batching::Apart {
+            match batch.paths.pc.filter(|_| !workgroup.woken.contains(&index)) {
+                Some(next) => warps[index].itinerary.go(&self.costs[next]),
+                None => warps[index].itinerary.push(Note::Halt),
+            }
+            for woken in workgroup.woken.drain(..) {
+                workgroup.batches[woken]
+                    .paths
+                    .pc
+                    .into_iter()
+                    .for_each(|next| warps[woken].itinerary.go(&self.costs[next]));
+            }
+            return;
+        }
+        let code = &program.ops[pc].code;
+        let exits = matches!(code, Code::Control(control) if control.transfer == Transfer::Exit);
+        for &warp in &self.taking_part {
+            let has_exited = exits && !batch.paths.live.has_warp(warp, program.shape.lanes as usize);
+            if has_exited || matches!(code, Code::Barrier(_)) {
+                warps[warp].itinerary.push(Note::Halt);
+            }
+            warps[warp].itinerary.is_lost = true;
+        }
+        if let (Some(next), Batching::Together) = (batch.paths.pc, workgroup.batching) {
+            if matches!(code, Code::Control(_)) {
+                self.find_warps(batch);
+            }
+            let next = &self.costs[next];
+            self.taking_part.iter().for_each(|&warp| warps[warp].itinerary.go(next));
+        }
+    }
+}
+
+/// Watches one step of a batch, and leaves its warps their notes.
+struct Scribe<'s, 'a> {
+    profiler: &'s mut Profiler<'a>,
+    surveyor: &'s mut Surveyor<'a>,
+    cost: &'s Cost,
+    warps: &'s mut [Warp],
+    taking_part: &'s [usize],
+    notes: usize,
+}
+
+impl Observer for Scribe<'_, '_> {
+    #[inline(always)]
+    fn executed(&mut self, pc: Pc, active: &Active) {
+        self.profiler.executed(pc, active);
+    }
+
+    #[inline(always)]
+    fn diverged(&mut self, pc: Pc, parted: &Parted) {
+        self.profiler.diverged(pc, parted);
+        self.taking_part.iter().for_each(|&warp| self.warps[warp].itinerary.parted = parted.has(warp));
+    }
+
+    fn touched(&mut self, touch: &Touch) {
+        if !self.cost.course.has_parts {
+            return self.profiler.touched(touch);
+        }
+        let traffic = self.surveyor.survey(touch, self.cost.manner, |warp, note| {
+            self.warps[warp].itinerary.push(note);
+            self.notes += 1;
+        });
+        self.profiler.tally.add_traffic(touch, traffic);
+    }
+
+    fn breached(&mut self, finding: Finding) {
+        self.profiler.breached(finding);
+    }
+}

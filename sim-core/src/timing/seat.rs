@@ -1,0 +1,83 @@
+//! Takes one warp from an instruction that has issued to the next that can.
+
+use lanesim_configs::Target;
+
+use super::ahead::Note;
+use super::costs::{Cost, Manner};
+use super::fetch::InstructionCache;
+use super::scheduler::Wish;
+use super::warp::{Scoreboard, State, Wait, Warp};
+use crate::Activity;
+use crate::program::Pc;
+
+/// One warp, and what it uses of its core.
+pub struct Seat<'a> {
+    pub warp: &'a mut Warp,
+    pub scoreboard: Scoreboard<'a>,
+
+    pub code: &'a mut InstructionCache,
+    pub costs: &'a [Cost],
+    pub target: &'a Target,
+}
+
+impl Seat<'_> {
+    /// After the issue of `cost`, whose `result` the warp waits for if that `blocks`.
+    #[inline(always)]
+    pub fn move_on(&mut self, cost: &Cost, may_jump: bool, mut result: Wait, blocks: bool) -> Wish {
+        let mut next = cost.course.next;
+        if may_jump {
+            let Some(&Note::Go { pc, parted }) = self.warp.itinerary.pop() else {
+                self.scoreboard.set(&cost.registers, result);
+                return self.stop(State::Halted);
+            };
+            let branch = &self.target.branch;
+            let delay = u32::from(parted) * branch.divergence_cycles
+                + u32::from(cost.join == Some(pc)) * branch.join_cycles;
+            (next, result) = (pc, result.later(delay));
+        }
+        self.scoreboard.set(&cost.registers, result);
+        self.prepare(next as Pc, if blocks { result } else { Wait::default() })
+    }
+
+    /// Goes from `pc` through the operations that cost nothing. The next instruction waits for `resumes` at least.
+    #[inline(always)]
+    pub fn prepare(&mut self, mut pc: Pc, mut resumes: Wait) -> Wish {
+        let (Target { branch, memory, .. }, mut cost) = (self.target, &self.costs[pc]);
+        while cost.is_free {
+            self.scoreboard.set(&cost.registers, self.scoreboard.operands(&cost.registers));
+            if cost.join.is_some() && branch.join_cycles > 0 {
+                resumes = Wait::new(resumes.until().max(self.warp.clock), pc, Activity::Branch)
+                    .later(branch.join_cycles);
+            }
+            pc = match cost.course.may_jump.then(|| self.warp.itinerary.pop()) {
+                None => cost.course.next,
+                Some(Some(&Note::Go { pc, .. })) => pc,
+                Some(Some(_)) => return self.stop(State::Halted),
+                Some(None) => {
+                    self.warp.wait = resumes;
+                    return self.stop(State::Lost);
+                }
+            } as Pc;
+            cost = &self.costs[pc];
+        }
+
+        // The stall counts from the clock, so no wait ends before that.
+        let clock = self.warp.clock;
+        let mut wait = self.scoreboard.operands(&cost.registers).max(resumes).max(cost.stall.later(clock));
+        if !self.code.has(cost.code_line, wait.until()) {
+            let fetched = self.code.fetch(cost.code_line, clock);
+            wait = if fetched > wait.until() { Wait::new(fetched, pc, Activity::Fetch) } else { wait };
+        }
+        if cost.manner == Manner::Fencing {
+            wait = Wait::new(wait.until(), pc, Activity::Memory).later(memory.fence_cycles);
+        }
+        (self.warp.pc, self.warp.wait) = (pc as u32, wait);
+        Wish { ready: wait.until(), pc: pc as u32, pipe: cost.pipe }
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, state: State) -> Wish {
+        self.warp.state = state;
+        Wish::NONE
+    }
+}
