@@ -25,9 +25,9 @@ impl SimdLevel {
     }
 }
 
-/// A debug build with `LANESIM_QUICK_BUILD` set has only the baseline's loops, and compiles sooner.
+/// A build with `LANESIM_QUICK_BUILD` set has only the baseline's loops, and compiles sooner.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-pub(crate) const EVERY_LEVEL: bool = !cfg!(debug_assertions) || option_env!("LANESIM_QUICK_BUILD").is_none();
+pub(crate) const EVERY_LEVEL: bool = option_env!("LANESIM_QUICK_BUILD").is_none();
 
 /// Runs `$body`, compiled once for each level, with `$simd` as that level's token.
 ///

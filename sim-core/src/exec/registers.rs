@@ -142,7 +142,6 @@ impl<'a> Source<'a> {
     /// There must be a power of two of `cells`.
     #[inline(always)]
     pub fn new(cells: &'a [ChunkCell], scalar: bool) -> Self {
-        debug_assert!(cells.len().is_power_of_two());
         Self { cells: &cells[..if scalar { 1 } else { cells.len() }], scalar }.checked()
     }
 

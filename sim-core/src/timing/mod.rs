@@ -18,7 +18,7 @@ mod scheduler;
 mod seat;
 mod warp;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use lanesim_configs::Target;
 use lanesim_isa::Diagnostic;
@@ -35,8 +35,9 @@ use crate::schedule::Watchdog;
 use crate::trace::Tracer;
 use crate::{End, Occupancy, Settings, Timing};
 
-/// Under any target's L2 latency, which is the soonest that one core can affect another.
-const EPOCH_CYCLES: u64 = 128;
+/// Under any target's L2 latency, which is the soonest that one core can affect another. A workgroup starts only
+/// between epochs, so they are long only where its slot takes that long to come free.
+const EPOCH_CYCLES: RangeInclusive<u32> = 64..=128;
 /// How far a core goes on past its epoch, for as long as it does nothing that others could notice.
 const LOCAL_CYCLES: u64 = 4096;
 
@@ -100,11 +101,13 @@ fn run_epochs(
 ) -> Result<End, Diagnostic> {
     let mut watchdog = Watchdog::new(&chip.runner.executor.machine);
 
+    let epoch_cycles =
+        chip.shared.target.dispatch.turnover_cycles.clamp(*EPOCH_CYCLES.start(), *EPOCH_CYCLES.end());
     while chip.epoch != NEVER {
         if chip.epoch > Wait::LAST_CYCLE {
             return Err(too_long(format!("the launch takes over {} cycles", Wait::LAST_CYCLE)));
         }
-        let (limit, mut next) = (chip.epoch + EPOCH_CYCLES, NEVER);
+        let (limit, mut next) = ((chip.epoch + 1).next_multiple_of(epoch_cycles.into()), NEVER);
         dispatcher.dispatch(chip, cores, limit);
         for core in cores.iter_mut() {
             if core.next < limit {
