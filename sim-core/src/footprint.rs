@@ -11,7 +11,7 @@ use crate::{Buffer, Progress, Settings, host};
 const MAX_RESIDENT_GIB: u64 = 16;
 /// What a workgroup takes beside its registers and its memory, and a cache for each of its lines.
 const WORKGROUP_BYTES: u64 = 1024;
-const LINE_BYTES: u64 = 16;
+const LINE_BYTES: u64 = 12;
 
 /// For the global and constant variables of a kernel's file.
 pub fn check_variables(bytes: u64) -> Result<(), Diagnostic> {

@@ -13,7 +13,8 @@ use crate::{Access, Lanes, Source, Step, Time, Waiters, first_lanes};
 pub struct Log {
     chunk: Chunk,
     width: usize,
-    /// The steps in `chunk` that need a time.
+    /// The steps in `chunk`, and those of them that need a time.
+    steps: usize,
     count: usize,
     last: Last,
     waiters: Vec<Waiters>,
@@ -95,6 +96,7 @@ impl Log {
             waiters,
             self.width,
         );
+        self.steps += 1;
         self.count += usize::from(is_instruction);
     }
 
@@ -113,7 +115,7 @@ impl Log {
     /// The steps and the bytes in the chunk so far.
     #[inline]
     pub(crate) fn size(&self) -> (usize, usize) {
-        (self.count, self.chunk.details.len())
+        (self.steps, self.chunk.details.len())
     }
 
     /// Ends the chunk. The next one takes over the allocations of `spare`.
@@ -122,7 +124,8 @@ impl Log {
         spare.steps.clear();
         spare.details.clear();
         self.closed.push_back((std::mem::replace(&mut self.chunk, spare), self.count));
-        (self.count, self.last, self.waiters_changed) = (0, Last::default(), !self.waiters.is_empty());
+        (self.steps, self.count, self.last, self.waiters_changed) =
+            (0, 0, Last::default(), !self.waiters.is_empty());
     }
 
     /// The oldest chunk that has been closed, if it has all its times or `no_more` will come.
