@@ -87,7 +87,7 @@ impl Default for Settings<'_> {
             resident: None,
             budget: Self::DEFAULT_BUDGET,
             simd: SimdLevel::best(),
-            lookahead: 512,
+            lookahead: 1024,
             on_finished: &|_| {},
         }
     }

@@ -248,7 +248,9 @@ impl Bins {
     }
 
     pub fn most(&self, bin: usize) -> Option<Activity> {
-        let used = self.cycles[bin].iter().zip(0..).filter(|(cycles, _)| **cycles > 0);
-        used.min_by_key(|(cycles, _)| std::cmp::Reverse(**cycles)).map(|(_, activity)| Activity(activity))
+        // Of equals, the first wins.
+        let key = |(&cycles, activity): (&u64, u64)| cycles.min(u64::MAX >> 8) << 8 | (0xff - activity);
+        let most = self.cycles[bin].iter().zip(0..).map(key).fold(0, u64::max);
+        (most >> 8 > 0).then_some(Activity(!most as u8))
     }
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::meeting::members;
 use super::paths::Context;
 use super::{Active, Batch, Batching, Executor, File, Flow, Mask, Observer, Who, Workgroup};
-use crate::program::{Code, Op, Pc};
+use crate::program::{Code, Op, Operand, Pc, Reg};
 
 /// An observer that follows values and not only counts. Threads are numbered within their batch.
 pub trait Watcher {
@@ -109,8 +109,19 @@ impl Meeting<'_> {
         let (kind, size) = (self.kind.kind, self.who.shape.subgroup_size());
         let is_common = matches!(kind, LaneKind::Shuffle(_) | LaneKind::Shfl(_));
         let by_definition = if is_common { Vec::new() } else { self.sources_by_definition() };
+        let register = |position| {
+            (self.op)(self.team.trailing_zeros() as usize)
+                .args
+                .get(position)
+                .map_or(Reg::ZERO, |arg: &Operand| arg.low)
+        };
+        let common = self.at_once.then(|| [0, 1, 2].map(|position| self.file.source(register(position))));
+        #[inline(always)]
         move |lane| {
-            let operand = |position| self.operand(lane, position) as u32;
+            let operand = |position: usize| match &common {
+                Some(sources) => sources[position].thread(self.first + lane),
+                None => self.operand(lane, position) as u32,
+            };
             let source = match kind {
                 LaneKind::Shuffle(mode) => shuffle_source(mode, lane as u32, operand(1), size)?,
                 LaneKind::Shfl(mode) => shfl_source(mode, lane as u32, operand(1), operand(2)).0,

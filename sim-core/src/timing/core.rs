@@ -1,5 +1,6 @@
 //! One SM, CU or Xe-core, and the issue of its warps' instructions.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::Simd;
@@ -109,7 +110,7 @@ impl Core {
         'cycles: while now < limit {
             if now >= warm_until {
                 warm_until = now + WARM_CYCLES;
-                self.warm_up();
+                self.warm_up(warm_until.min(limit));
             }
             // Branching on each scheduler, where a minimum would not, lets the host overlap their work.
             let (mut index, before) = (0, issued);
@@ -132,11 +133,13 @@ impl Core {
         chip.issued += issued;
     }
 
-    /// Has the host fetch what the warps will soon need. Its cache misses overlap here, and would not later.
+    /// Has the host fetch what the warps that are ready by then will need. Its cache misses overlap here, and would not later.
     #[inline(never)]
-    fn warm_up(&mut self) {
-        for (seat, warp) in self.warps.iter().enumerate() {
-            warp.itinerary.warm_up();
+    fn warm_up(&mut self, until: u64) {
+        for (seat, ready) in self.schedulers.iter().flat_map(Scheduler::wishes) {
+            // The first seat stands in for the others, as a branch would be mispredicted.
+            let seat = select_unpredictable(ready < until, seat, 0);
+            self.warps[seat].itinerary.warm_up();
             self.scoreboards.warm_up(seat);
         }
     }

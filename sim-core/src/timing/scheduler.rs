@@ -94,6 +94,12 @@ impl Scheduler {
         self.entries.iter().map(|&(_, seat)| seat.into())
     }
 
+    /// Each warp's seat, and when it is ready.
+    #[inline]
+    pub fn wishes(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.entries.iter().map(|&(wish, seat)| (seat.into(), wish.ready))
+    }
+
     /// Takes on a warp that is stopped, and gives its place.
     pub fn add(&mut self, seat: usize) -> usize {
         self.entries.push((Wish::NONE, seat as u16));

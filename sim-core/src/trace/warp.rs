@@ -22,7 +22,7 @@ pub type Words = [[u32; CHUNK]; MAX_LANES as usize / CHUNK + 1];
 
 impl View<'_> {
     /// A word for each lane, or one for all.
-    #[inline]
+    #[inline(always)]
     fn words<'b>(&self, slot: u32, buffer: &'b mut Words) -> &'b [u32] {
         let (source, first) = (self.file.source(Reg::Slot(slot)), self.index * self.lanes);
         let count = if source.is_scalar() { 1 } else { self.lanes };

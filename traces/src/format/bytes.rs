@@ -4,7 +4,7 @@ use crate::error::ensure;
 use crate::{Error, Lanes, Result, first_lanes};
 
 /// Seven bits to a byte, lowest first.
-#[inline]
+#[inline(always)]
 pub fn put(bytes: &mut Vec<u8>, number: impl Into<u64>) {
     let mut number = number.into();
     while number >= 0x80 {

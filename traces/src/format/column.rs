@@ -67,7 +67,14 @@ fn put_packed(bytes: &mut Vec<u8>, words: &[u32]) {
         bytes.extend(words.iter().flat_map(|&word| (word as u16).to_le_bytes()));
     } else {
         put_form(bytes, WHOLE, first);
-        bytes.extend(words[1..].iter().flat_map(|word| word.to_le_bytes()));
+        let start = bytes.len();
+        bytes.resize(start + 4 * (words.len() - 1), 0);
+        bytes[start..]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(&words[1..])
+            .for_each(|(own, word)| *own = word.to_le_bytes());
     }
 }
 

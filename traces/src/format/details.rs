@@ -65,13 +65,18 @@ pub fn end_accesses(bytes: &mut Vec<u8>) {
 }
 
 pub fn put_route(bytes: &mut Vec<u8>, route: &[Source]) {
-    for source in route {
-        match *source {
-            Source::Lane { lane, operand } => {
-                put(bytes, (NO_LANE.len() + usize::from(operand) * route.len() + usize::from(lane)) as u64);
-            }
-            _ => bytes.extend(NO_LANE.iter().position(|other| other == source).map(|code| code as u8)),
+    let code = |source: &Source| match *source {
+        Source::Lane { lane, operand } => {
+            NO_LANE.len() + usize::from(operand) * route.len() + usize::from(lane)
         }
+        Source::Zero => 0,
+        Source::Kept => 1,
+        Source::Undefined => 2,
+    };
+    // Up to 62 lanes, every code is one byte.
+    match NO_LANE.len() + 2 * route.len() <= 0x80 {
+        true => bytes.extend(route.iter().map(|source| code(source) as u8)),
+        false => route.iter().for_each(|source| put(bytes, code(source) as u64)),
     }
 }
 

@@ -86,7 +86,7 @@ impl Log {
     }
 
     /// Its time is left out. Only one that [`Step::is_instruction`] is given one later.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, step: &Step, is_instruction: bool) {
         let waiters = std::mem::take(&mut self.waiters_changed).then_some(&self.waiters[..]);
         put_step(

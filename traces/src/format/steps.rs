@@ -41,7 +41,7 @@ impl Last {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn put_step(
     bytes: &mut Vec<u8>,
     last: &mut Last,

@@ -54,8 +54,7 @@ pub struct Line {
 pub struct Itinerary {
     notes: Vec<Note>,
     taken: u32,
-    /// It has yet to be told where it goes on.
-    pub(super) is_lost: bool,
+
     /// Its lanes parted at its last branch.
     pub(super) parted: bool,
 }
@@ -117,7 +116,6 @@ impl Itinerary {
     pub(super) fn go(&mut self, to: &Cost) {
         let parted = std::mem::take(&mut self.parted);
         self.notes.push(Note::Go { pc: to.course.first, parted });
-        self.is_lost = false;
     }
 
     pub(super) fn forget_taken(&mut self) {

@@ -6,19 +6,23 @@
 
 mod accesses;
 mod itinerary;
+mod scribe;
+
+use std::ops::Range;
 
 use accesses::Surveyor;
 pub use itinerary::{Itinerary, Line, Note};
 use lanesim_configs::Target;
 use lanesim_isa::Transfer;
+use scribe::Scribe;
 
 use super::costs::Cost;
 use super::warp::Warp;
+use crate::End;
 use crate::counters::Profiler;
-use crate::exec::{Active, Batch, Batching, Executor, Machine, Observer, Parted, Touch, Workgroup};
+use crate::exec::{Batch, Batching, Executor, Machine, Workgroup};
 use crate::program::{Code, Pc};
 use crate::trace::Tracer;
-use crate::{End, Finding};
 
 /// How many notes all resident warps may hold between them. Each takes eight bytes.
 const NOTES: u64 = 3 << 20;
@@ -76,7 +80,7 @@ impl<'a> Runner<'a> {
         &mut self,
         workgroup: &mut Workgroup,
         warps: &mut [Warp],
-        own: std::ops::Range<usize>,
+        own: Range<usize>,
         asker: usize,
     ) -> Result<(), End> {
         let (index, batching, ops) = (own.start, workgroup.batching, &self.executor.machine.program.ops);
@@ -114,10 +118,14 @@ impl<'a> Runner<'a> {
             }
         }
         if workgroup.batching != batching {
-            let lost = warps.iter_mut().zip(&workgroup.batches).filter(|(warp, _)| warp.itinerary.is_lost);
-            lost.for_each(|(warp, batch)| {
-                batch.paths.pc.into_iter().for_each(|pc| warp.itinerary.go(&self.costs[pc]))
-            });
+            // Those who were running know their next operation.
+            for (number, (warp, batch)) in warps.iter_mut().zip(&workgroup.batches).enumerate() {
+                if let Some(pc) = batch.paths.pc
+                    && self.taking_part.binary_search(&number).is_err()
+                {
+                    warp.itinerary.go(&self.costs[pc]);
+                }
+            }
         }
         Ok(())
     }
@@ -188,59 +196,25 @@ impl<'a> Runner<'a> {
             }
             return;
         }
-        let code = &program.ops[pc].code;
-        let exits = matches!(code, Code::Control(control) if control.transfer == Transfer::Exit);
-        for &warp in &self.taking_part {
-            let has_exited = exits && !batch.paths.live.has_warp(warp, program.shape.lanes as usize);
-            if has_exited || matches!(code, Code::Barrier(_)) {
-                warps[warp].itinerary.push(Note::Halt);
+        let mut halt = |&warp: &usize| warps[warp].itinerary.push(Note::Halt);
+        match &program.ops[pc].code {
+            Code::Barrier(_) => self.taking_part.iter().for_each(halt),
+            Code::Control(control) => {
+                if control.transfer == Transfer::Exit {
+                    let has_exited =
+                        |&&warp: &&usize| !batch.paths.live.has_warp(warp, program.shape.lanes as usize);
+                    self.taking_part.iter().filter(has_exited).for_each(&mut halt);
+                }
+                if workgroup.batching == Batching::Together {
+                    self.find_warps(batch)
+                } else {
+                    self.taking_part.clear()
+                }
             }
-            warps[warp].itinerary.is_lost = true;
+            _ => {}
         }
-        if let (Some(next), Batching::Together) = (batch.paths.pc, workgroup.batching) {
-            if matches!(code, Code::Control(_)) {
-                self.find_warps(batch);
-            }
-            let next = &self.costs[next];
+        if let Some(next) = batch.paths.pc.map(|next| &self.costs[next]) {
             self.taking_part.iter().for_each(|&warp| warps[warp].itinerary.go(next));
         }
-    }
-}
-
-/// Watches one step of a batch, and leaves its warps their notes.
-struct Scribe<'s, 'a> {
-    profiler: &'s mut Profiler<'a>,
-    surveyor: &'s mut Surveyor<'a>,
-    cost: &'s Cost,
-    warps: &'s mut [Warp],
-    taking_part: &'s [usize],
-    notes: usize,
-}
-
-impl Observer for Scribe<'_, '_> {
-    #[inline(always)]
-    fn executed(&mut self, pc: Pc, active: &Active) {
-        self.profiler.executed(pc, active);
-    }
-
-    #[inline(always)]
-    fn diverged(&mut self, pc: Pc, parted: &Parted) {
-        self.profiler.diverged(pc, parted);
-        self.taking_part.iter().for_each(|&warp| self.warps[warp].itinerary.parted = parted.has(warp));
-    }
-
-    fn touched(&mut self, touch: &Touch) {
-        if !self.cost.course.has_parts {
-            return self.profiler.touched(touch);
-        }
-        let traffic = self.surveyor.survey(touch, self.cost.manner, |warp, note| {
-            self.warps[warp].itinerary.push(note);
-            self.notes += 1;
-        });
-        self.profiler.tally.add_traffic(touch, traffic);
-    }
-
-    fn breached(&mut self, finding: Finding) {
-        self.profiler.breached(finding);
     }
 }
