@@ -1,7 +1,7 @@
 //! Internal to lanesim, with no stable API: the executor, the timing model and the counters.
 //!
 //! [`simulate()`] decodes a kernel (`program`) and lays out its `memory`. Then `schedule` or `timing`
-//! picks the warps that the one executor (`exec`) steps, while `counters` watches.
+//! has the one executor (`exec`) step its workgroups, while `counters` watches.
 //! [`check()`] runs the same executor under the checker.
 
 mod check;

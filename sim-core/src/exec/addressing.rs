@@ -6,8 +6,9 @@ use lanesim_isa::semantics::Shape;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Bits};
 
+use super::chunk::{Chunk, ChunkCell, Source};
 use super::mask::{Active, CHUNK, CHUNKS, Mask};
-use super::registers::{Chunk, ChunkCell, File, Source};
+use super::registers::File;
 use crate::memory::{Layout, Memory, Region};
 use crate::program::{BlockPart, Operand};
 use crate::simd::dispatch;

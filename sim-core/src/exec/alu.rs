@@ -10,8 +10,9 @@ use lanesim_isa::semantics::{Args, evaluate, float, fold};
 use lanesim_isa::{Alu, AluOp, Bits, Flags, Rounding, Type};
 use smallvec::SmallVec;
 
+use super::chunk::Chunk;
 use super::mask::CHUNK;
-use super::registers::{Chunk, File, Writers};
+use super::registers::{File, Writers};
 use crate::program::{Code, Op};
 use crate::simd::dispatch;
 
@@ -114,31 +115,48 @@ fn vectorised<const N: usize, const HALVES: usize>(
     compute: impl Fn(Args) -> u64 + Copy,
 ) {
     let Some(args) = op.args.first_chunk() else { return };
-    dispatch!(file.level, simd => file.map(simd, (args, halves()), result_slots::<HALVES>(op), writers, #[inline(always)] |inputs| {
-        let mut results = [Chunk::default(); HALVES];
-        for lane in 0..CHUNK {
-            let mut args = Args::default();
-            for (arg, [low, high]) in args.iter_mut().zip(&inputs) {
-                *arg = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
-            }
-            let value = compute(args);
-            for (half, chunk) in results.iter_mut().enumerate() {
-                chunk.0[lane] = (value >> (32 * half)) as u32;
-            }
+    dispatch!(file.level, simd => {
+        file.map(simd, (args, halves()), result_slots::<HALVES>(op), writers, #[inline(always)] |inputs| {
+            each_lane(inputs, compute)
+        });
+    });
+}
+
+/// Puts each lane's operands together from their halves, and takes its result apart.
+#[inline(always)]
+fn each_lane<const N: usize, const HALVES: usize>(
+    inputs: [[Chunk; 2]; N],
+    compute: impl Fn(Args) -> u64,
+) -> [Chunk; HALVES] {
+    let mut results = [Chunk::default(); HALVES];
+    for lane in 0..CHUNK {
+        let mut args = Args::default();
+        for (arg, [low, high]) in args.iter_mut().zip(&inputs) {
+            *arg = u64::from(low.0[lane]) | u64::from(high.0[lane]) << 32;
         }
-        results
-    }));
+        let value = compute(args);
+        for (half, chunk) in results.iter_mut().enumerate() {
+            chunk.0[lane] = (value >> (32 * half)) as u32;
+        }
+    }
+    results
 }
 
 /// The definition goes through `f64` to be exact on any host. This uses the host's own instruction.
 fn fused_multiply_add(file: &File, op: &Op, writers: Writers) {
     let Some(args) = op.args.first_chunk() else { return };
-    dispatch!(file.level, simd => file.map(simd, (args, [1; 3]), result_slots(op), writers, #[inline(always)] |[[a, _], [b, _], [c, _]]| {
-        let (a, b, c): (f32x16<_>, f32x16<_>, f32x16<_>) = (a.vector(simd).bitcast(), b.vector(simd).bitcast(), c.vector(simd).bitcast());
-        let sum = a.mul_add_precise(b, c);
-        let nan = Chunk::splat(float::nan(Type::F32) as u32).vector(simd);
-        [Chunk(sum.simd_eq(sum).select(sum.bitcast(), nan).to_array())]
-    }));
+    dispatch!(file.level, simd => {
+        file.map(simd, (args, [1; 3]), result_slots(op), writers, #[inline(always)] |[[a, _], [b, _], [c, _]]| {
+            let sum = floats(simd, a).mul_add_precise(floats(simd, b), floats(simd, c));
+            let nan = Chunk::splat(float::nan(Type::F32) as u32).vector(simd);
+            [Chunk(sum.simd_eq(sum).select(sum.bitcast(), nan).to_array())]
+        });
+    });
+}
+
+#[inline(always)]
+fn floats<S: Simd>(simd: S, chunk: Chunk) -> f32x16<S> {
+    chunk.vector(simd).bitcast()
 }
 
 fn lane_by_lane(file: &File, op: &Op, writers: Writers) {

@@ -3,8 +3,9 @@
 use fearless_simd::prelude::*;
 use lanesim_isa::semantics::lanes::lanes_of;
 
+use super::chunk::{Chunk, Source};
 use super::mask::{Active, CHUNK};
-use super::registers::{Chunk, File, Source, Writers};
+use super::registers::{File, Writers};
 use crate::memory::Word;
 
 /// For each thread, the `size` bytes, or the first word of them, at its offset plus `skip`.

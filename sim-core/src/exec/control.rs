@@ -3,8 +3,8 @@
 use lanesim_configs::Reconvergence;
 use lanesim_isa::Transfer;
 
+use super::chunk::Source;
 use super::paths::{Context, Paths};
-use super::registers::Source;
 use super::workgroup::Batch;
 use super::{Batching, Executor, Flow, Mask, Observer, Parted, Workgroup};
 use crate::program::{Control, Destination, Pc};

@@ -8,7 +8,8 @@ use lanesim_isa::{LaneKind, LaneOp, ShflMode, Shuffle};
 
 use super::mask::{Active, CHUNK};
 
-use super::registers::{Chunk, File, Source, Writers};
+use super::chunk::{Chunk, Source};
+use super::registers::{File, Writers};
 use crate::program::Op;
 use crate::simd::dispatch;
 
@@ -121,7 +122,9 @@ impl Scratch {
 
     fn shfl(&mut self, file: &File, mode: ShflMode, op: &Op, writers: Writers) {
         for_each_mode!(mode: ShflMode [Up, Down, Bfly, Idx] => {
-            self.route(file, op, writers.active, #[inline(always)] |lane, operand, control| shfl_source(MODE, lane, operand, control));
+            self.route(file, op, writers.active, #[inline(always)] |lane, operand, control| {
+                shfl_source(MODE, lane, operand, control)
+            });
         } as MODE);
         self.send(file, op, writers);
         dispatch!(file.level, simd => for (_, slot) in op.results[1].slots() {
@@ -143,7 +146,8 @@ impl Scratch {
             let (operand, source) = (file.source(op.args[1].low), source);
             let control = op.args.get(2).map_or(operand, |control| file.source(control.low));
             let (size, nowhere, chunks) = (self.lanes as u32, self.values.len() as u32 - 1, active.chunks.clone());
-            for ((own, lanes), index) in self.sources[chunks.clone()].iter_mut().zip(&self.lane_of[chunks.clone()]).zip(chunks) {
+            let each = self.sources[chunks.clone()].iter_mut().zip(&self.lane_of[chunks.clone()]);
+            for ((own, lanes), index) in each.zip(chunks) {
                 let (operand, control) = (operand.chunk(index), control.chunk(index));
                 let (mut threads, mut in_range) = (Chunk::default(), Chunk::default());
                 for at in 0..CHUNK {

@@ -7,6 +7,7 @@
 mod addressing;
 mod alu;
 mod barrier;
+mod chunk;
 mod column;
 mod control;
 mod lanes;
@@ -22,6 +23,7 @@ mod watch;
 mod workgroup;
 
 pub use alu::{AluLoop, alu_loop};
+pub use chunk::Chunk;
 use fearless_simd::Level;
 use lanesim_configs::Reconvergence;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
@@ -31,7 +33,7 @@ pub use mask::{Active, CHUNK, CHUNKS, Mask};
 pub use observer::{Observer, Touch};
 use paths::Context;
 pub use paths::State;
-pub use registers::{Chunk, File};
+pub use registers::File;
 use registers::{Constants, Registers, Writers};
 use smallvec::SmallVec;
 pub use warps::{Parted, Warps};

@@ -4,8 +4,9 @@ use lanesim_isa::semantics::Shape;
 use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::semantics::native::{Pick, finish, route};
 
+use super::chunk::Source;
 use super::mask::{Active, CHUNK};
-use super::registers::{File, Source, Writers};
+use super::registers::{File, Writers};
 use crate::program::{Code, Op};
 
 /// Working space, kept so that no operation allocates.

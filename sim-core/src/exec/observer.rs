@@ -2,8 +2,8 @@
 
 use lanesim_isa::Access;
 
+use super::chunk::Source;
 use super::mask::Active;
-use super::registers::Source;
 use super::warps::Parted;
 use super::watch::Watcher;
 use crate::memory::Memory;

@@ -1,80 +1,14 @@
-//! A batch's registers, slot by slot, and the one function that writes them in bulk.
+//! A batch's registers, slot by slot, and the loops that write them in bulk.
 
 use std::cell::Cell;
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, mask32x16, u32x16};
+use fearless_simd::{Level, Simd};
 
+use super::chunk::{Chunk, ChunkCell, Source};
 use super::mask::{Active, CHUNK, CHUNKS, Mask};
 use crate::program::{Op, Operand, Reg};
 use crate::simd::dispatch;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(align(64))]
-pub struct Chunk(pub [u32; CHUNK]);
-
-impl Chunk {
-    /// Each lane's own index.
-    pub const INDICES: Chunk = Chunk([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
-
-    #[inline(always)]
-    pub fn splat(value: u32) -> Chunk {
-        Chunk([value; CHUNK])
-    }
-
-    #[inline(always)]
-    pub fn from_fn(mut lane: impl FnMut(usize) -> u32) -> Chunk {
-        let mut chunk = Chunk::default();
-        for index in 0..CHUNK {
-            chunk.0[index] = lane(index);
-        }
-        chunk
-    }
-
-    #[inline(always)]
-    pub fn vector<S: Simd>(self, simd: S) -> u32x16<S> {
-        u32x16::load_array(simd, self.0)
-    }
-
-    /// `self` in the lanes of `bits`, and `other` elsewhere.
-    #[inline(always)]
-    pub fn over<S: Simd>(self, simd: S, bits: u16, other: Chunk) -> Chunk {
-        Chunk(
-            mask32x16::from_bitmask(simd, bits.into())
-                .select(self.vector(simd), other.vector(simd))
-                .to_array(),
-        )
-    }
-
-    /// The lanes in which the two are equal.
-    #[inline(always)]
-    pub fn equals<S: Simd>(self, simd: S, other: Chunk) -> u16 {
-        self.vector(simd).simd_eq(other.vector(simd)).to_bitmask() as u16
-    }
-}
-
-/// A chunk in a register. Being a cell lets an operation's result be one of its operands.
-#[derive(Clone, Default, PartialEq)]
-#[repr(align(64))]
-pub struct ChunkCell(Cell<[u32; CHUNK]>);
-
-impl ChunkCell {
-    #[inline(always)]
-    pub fn get(&self) -> Chunk {
-        Chunk(self.0.get())
-    }
-
-    #[inline(always)]
-    pub fn set(&self, chunk: Chunk) {
-        self.0.set(chunk.0);
-    }
-
-    #[inline(always)]
-    fn thread(&self, thread: usize) -> &Cell<u32> {
-        &self.0.as_array_of_cells()[thread % CHUNK]
-    }
-}
 
 #[derive(Clone, PartialEq)]
 pub struct Registers {
@@ -131,63 +65,6 @@ impl Registers {
     }
 }
 
-/// Where an operand's chunks are read from. A scalar gives its one chunk for every index.
-#[derive(Clone, Copy)]
-pub struct Source<'a> {
-    cells: &'a [ChunkCell],
-    scalar: bool,
-}
-
-impl<'a> Source<'a> {
-    /// There must be a power of two of `cells`.
-    #[inline(always)]
-    pub fn new(cells: &'a [ChunkCell], scalar: bool) -> Self {
-        Self { cells: &cells[..if scalar { 1 } else { cells.len() }], scalar }.checked()
-    }
-
-    /// Itself. Code that has seen this check needs no bounds checks in its loops over chunks.
-    #[inline(always)]
-    pub fn checked(self) -> Self {
-        assert!(!self.cells.is_empty());
-        self
-    }
-
-    #[inline(always)]
-    pub fn is_scalar(self) -> bool {
-        self.scalar
-    }
-
-    #[inline(always)]
-    fn cell(self, index: usize) -> &'a ChunkCell {
-        &self.cells[index & (self.cells.len() - 1)]
-    }
-
-    #[inline(always)]
-    pub fn chunk(self, index: usize) -> Chunk {
-        self.cell(index).get()
-    }
-
-    #[inline(always)]
-    pub fn thread(self, thread: usize) -> u32 {
-        self.cell(thread / CHUNK).thread(thread).get()
-    }
-
-    /// The threads of `active` in which it holds `value`.
-    #[inline(always)]
-    pub fn where_equal<S: Simd>(self, simd: S, value: u32, active: &Active) -> Mask {
-        let (source, mut found) = (self.checked(), Mask::EMPTY);
-        for word in active.chunks.start / 4..active.chunks.end.min(CHUNKS).div_ceil(4) {
-            let mut bits = 0;
-            for part in 0..4 {
-                bits |= u64::from(source.chunk(4 * word + part).equals(simd, Chunk::splat(value)))
-                    << (CHUNK * part);
-            }
-            found.0[word] = bits & active.mask.0[word];
-        }
-        found
-    }
-}
-
 /// The threads that a write is for.
 #[derive(Clone, Copy)]
 pub struct Writers<'a> {
@@ -222,7 +99,7 @@ pub struct Constants {
 
 impl Constants {
     pub fn new(words: &[u32], level: Level) -> Self {
-        Self { chunks: words.iter().map(|&word| ChunkCell(Cell::new([word; CHUNK]))).collect(), level }
+        Self { chunks: words.iter().map(|&word| ChunkCell::new(Chunk::splat(word))).collect(), level }
     }
 
     #[inline(always)]
@@ -269,8 +146,8 @@ impl<'a> File<'a> {
 
     /// Sets `slots` to `compute` of each chunk of `N` operands, which have that many `halves`.
     ///
-    /// It is the loop that most of a run is spent in, so it also runs over chunks that have no writer: to skip them
-    /// would cost more in mispredicted branches than it saves.
+    /// It rounds its chunks out to fours, and skips none that has no writer. That costs less than the branches
+    /// which the host would mispredict.
     #[inline(always)]
     pub fn map<S: Simd, const N: usize, const HALVES: usize>(
         &self,
@@ -284,14 +161,14 @@ impl<'a> File<'a> {
         let any = self.registers.cells(slots[0] as usize);
         let (mut inputs, mut scalar) = ([[(any, 0, Chunk::default()); 2]; N], !writers.masked);
         for arg in 0..N {
-            for half in 0..usize::from(halves[arg]) {
+            for (half, input) in inputs[arg].iter_mut().enumerate().take(halves[arg].into()) {
                 let source = self.source(args[arg].half(half));
-                inputs[arg][half] = if source.scalar {
+                *input = if source.is_scalar() {
                     (any, u16::MAX, source.chunk(0))
                 } else {
                     (source.cells, 0, source.chunk(0))
                 };
-                scalar &= source.scalar;
+                scalar &= source.is_scalar();
             }
         }
         let Range { start, end } = writers.active.chunks;
@@ -332,7 +209,8 @@ impl<'a> File<'a> {
     pub fn fill(&self, result: Operand, writers: Writers, value: u64) {
         dispatch!(self.level, simd => {
             for (half, slot) in result.slots() {
-                self.write(simd, slot, writers, true, #[inline(always)] |_| Chunk::splat((value >> (32 * half)) as u32));
+                let chunk = Chunk::splat((value >> (32 * half)) as u32);
+                self.write(simd, slot, writers, true, #[inline(always)] |_| chunk);
             }
         });
     }
@@ -340,7 +218,9 @@ impl<'a> File<'a> {
     /// Gives each of `writers` its entry of `values`, which has whole chunks.
     pub fn copy_from(&self, slot: u32, writers: Writers, values: &[u32]) {
         let chunks = values.as_chunks().0;
-        dispatch!(self.level, simd => self.write(simd, slot, writers, false, #[inline(always)] |index| Chunk(chunks[index])));
+        dispatch!(self.level, simd => {
+            self.write(simd, slot, writers, false, #[inline(always)] |index| Chunk(chunks[index]));
+        });
     }
 
     /// One thread's value, for the rare operations.

@@ -8,9 +8,10 @@ use lanesim_isa::semantics::atomic_update;
 use lanesim_isa::{Access, Atomic, Sync};
 
 use super::addressing::{Fault, Located, Request};
+use super::chunk::{Chunk, ChunkCell, Source};
 use super::column::{Column, ones, write_part};
 use super::mask::{Active, CHUNK};
-use super::registers::{Chunk, ChunkCell, File, Source, Writers};
+use super::registers::{File, Writers};
 use super::{Flow, Machine, Observer, Touch, Who};
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc, Reg};
@@ -71,7 +72,9 @@ impl Transfer<'_> {
         let (Active { mask: all, chunks, .. }, mut flow) = (writers.active, Flow::Continue);
         for &(memory, threads) in &located.groups {
             let active = &machine.program.warps.activate(file.level, threads, all, chunks.end);
-            let own = dispatch!(file.level, simd => self.reach(simd, memory, request, located, Writers { active, masked: true }, observer));
+            let writers = Writers { active, masked: true };
+            let own =
+                dispatch!(file.level, simd => self.reach(simd, memory, request, located, writers, observer));
             flow = if own == Flow::Continue { flow } else { own };
         }
         flow

@@ -5,47 +5,26 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::ahead::{Note, Runner};
+use super::ahead::Note;
+use super::chip::Chip;
 use super::completion::Completion;
 use super::costs::{Cost, Manner};
 use super::fetch::InstructionCache;
-use super::load_store::{LoadStoreUnit, Shared};
+use super::load_store::LoadStoreUnit;
 use super::memory::Near;
 use super::port::Moment;
 use super::residents::Residents;
 use super::scheduler::{NEVER, Scheduler};
 use super::seat::Seat;
-use super::warp::{Ledger, Scoreboards, State, Wait, Warp};
-use crate::exec::Workgroup;
+use super::warp::{Scoreboards, State, Wait, Warp};
+
+use crate::Activity;
 use crate::program::Pc;
 use crate::simd::dispatch;
 use crate::trace::Tracer;
-use crate::{Activity, End};
 
 /// How often a core that runs on fetches its warps' next notes.
 const WARM_CYCLES: u64 = 256;
-
-/// What every core works with.
-pub struct Chip<'a> {
-    pub runner: Runner<'a>,
-    pub costs: &'a [Cost],
-    pub shared: Shared<'a>,
-    pub ledger: Ledger,
-    /// The allocations of workgroups that the executor is through with.
-    pub spares: Vec<Box<Workgroup>>,
-    /// A barrier may open while some of its workgroup's warps run.
-    pub has_quorums: bool,
-
-    /// The start of the stretch of time that the cores are being taken through.
-    pub epoch: u64,
-    /// Warp instructions, and finished workgroups, since the caller last took them.
-    pub issued: u64,
-    pub finished: u64,
-    /// The cycle at which a workgroup last finished.
-    pub last_end: u64,
-    /// How the launch has ended, if it cannot finish. All warps then halt.
-    pub cut_short: Option<End>,
-}
 
 pub struct Core {
     /// The cycle of its next issue.
@@ -133,7 +112,8 @@ impl Core {
         chip.issued += issued;
     }
 
-    /// Has the host fetch what the warps that are ready by then will need. Its cache misses overlap here, and would not later.
+    /// Has the host fetch what the warps that are ready by then will need.
+    /// Its cache misses overlap here, and would not later.
     #[inline(never)]
     fn warm_up(&mut self, until: u64) {
         for (seat, ready) in self.schedulers.iter().flat_map(Scheduler::wishes) {

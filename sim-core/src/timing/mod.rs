@@ -6,6 +6,7 @@
 mod ahead;
 mod bound;
 mod cache;
+mod chip;
 mod completion;
 mod core;
 mod costs;
@@ -24,7 +25,8 @@ use lanesim_configs::Target;
 use lanesim_isa::Diagnostic;
 
 use self::ahead::Runner;
-use self::core::{Chip, Core};
+use self::chip::Chip;
+use self::core::Core;
 use self::load_store::Shared;
 use self::memory::Far;
 use self::scheduler::NEVER;

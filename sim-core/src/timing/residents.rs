@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::core::Chip;
+use super::chip::Chip;
 use super::warp::Warp;
 use crate::exec::Workgroup;
 
@@ -11,7 +11,7 @@ use crate::exec::Workgroup;
 struct Resident {
     id: u64,
     /// Until the executor is through with it, which is often long before the clock is.
-    workgroup: Option<Box<Workgroup>>,
+    workgroup: Option<Workgroup>,
     running: usize,
 }
 
@@ -38,7 +38,7 @@ impl Residents {
 
     /// Those that the executor has not finished.
     pub fn workgroups(&self) -> impl Iterator<Item = &Workgroup> {
-        self.slots.iter().filter_map(|resident| resident.workgroup.as_deref())
+        self.slots.iter().filter_map(|resident| resident.workgroup.as_ref())
     }
 
     #[inline(always)]
@@ -86,7 +86,7 @@ impl Residents {
     pub fn run_ahead(&mut self, chip: &mut Chip, seat: usize, warps: &mut [Warp], now: u64) {
         let (slot, seats) = (self.slot(seat), self.seats_around(seat));
         let own = &mut self.slots[slot].workgroup;
-        if let (Some(workgroup), None) = (own.as_deref_mut(), chip.cut_short) {
+        if let (Some(workgroup), None) = (own.as_mut(), chip.cut_short) {
             chip.runner.executor.cycle = Some(now);
             chip.cut_short = chip.runner.run(workgroup, &mut warps[seats.clone()], seat - seats.start).err();
         }

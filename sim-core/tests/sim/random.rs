@@ -60,6 +60,16 @@ fn every_simd_level_agrees_with_the_definitions() {
 }
 
 #[test]
+fn every_simd_level_gives_the_same_cycles() {
+    for seed in seeds(0..20) {
+        let job = job(&random(seed), "independent").timed();
+        let run = |level| job.clone().with(|settings| settings.simd = level).run().outcome;
+        let outcomes = Vec::from_iter(SimdLevel::available().into_iter().map(run));
+        assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]), "seed {seed}");
+    }
+}
+
+#[test]
 fn batching_threads_and_timing_change_no_result_and_no_count() {
     for seed in seeds(300..500) {
         let program = random(seed);

@@ -3,14 +3,18 @@
 mod arithmetic;
 mod context;
 mod course;
+mod manner;
+mod registers;
 mod shortcuts;
 
 pub use course::{Course, has_quorums};
 use lanesim_configs::{Does, InstructionCost, Pipe, Target};
-use lanesim_isa::{Action, AtomicOp, Bits, LaneKind, LaneOp, Mode, Order, Scope, Space, Sync, Type};
+use lanesim_isa::{Action, Bits, LaneKind, LaneOp, Mode, Space, Sync, Type};
+pub use manner::{Manner, Turns};
+pub use registers::Registers;
 
 use super::warp::Wait;
-use crate::program::{Code, Op, Pc, Program, Reg};
+use crate::program::{Code, Op, Pc, Program};
 use crate::{Activity, Direction};
 
 #[derive(Clone, Debug)]
@@ -57,90 +61,9 @@ pub struct Route {
     pub port_cycles: u16,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Turns {
-    /// Its latency is the first, and the second for each turn.
-    pub latency_cycles: (u32, u32),
-    /// How long each two turns hold its pipe.
-    pub pair_cycles: u32,
-}
-
 impl Cost {
     pub fn latency_cycles(&self) -> u32 {
         self.result.until() as u32
-    }
-}
-
-/// The slots of an operation. The first few of each kind are always there, so that few need a loop.
-#[derive(Clone, Debug, Default)]
-pub struct Registers {
-    /// Each with how long after its result it can be used here.
-    pub reads: [(u32, u32); 3],
-
-    pub writes: [u32; 2],
-    pub more: Option<Box<MoreRegisters>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct MoreRegisters {
-    pub reads: Vec<(u32, u32)>,
-    pub writes: Vec<u32>,
-}
-
-impl Registers {
-    /// Past the program's own slots: one that is never written, and one that is never read.
-    pub const SPARE_SLOTS: usize = 2;
-
-    fn each_read(&self) -> impl Iterator<Item = &(u32, u32)> {
-        self.reads.iter().chain(self.more.iter().flat_map(|more| &more.reads))
-    }
-
-    /// What it really reads and writes, in a program with that many `slots`.
-    fn lists(&self, slots: u32) -> (Vec<(u32, u32)>, Vec<u32>) {
-        let writes = self.writes.iter().chain(self.more.iter().flat_map(|more| &more.writes));
-        (
-            self.each_read().copied().filter(|&(slot, _)| slot < slots).collect(),
-            writes.copied().filter(|&slot| slot < slots).collect(),
-        )
-    }
-
-    fn new(mut reads: Vec<(u32, u32)>, mut writes: Vec<u32>, slots: u32) -> Self {
-        Self {
-            reads: std::array::from_fn(|_| reads.pop().unwrap_or((slots, 0))),
-
-            writes: std::array::from_fn(|_| writes.pop().unwrap_or(slots + 1)),
-            more: (reads.len() + writes.len() > 0).then(|| Box::new(MoreRegisters { reads, writes })),
-        }
-    }
-}
-
-/// What an operation does to its warp's time besides taking its pipe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
-    Plain,
-    /// The warp does nothing else until it is done, as it is or holds a branch.
-    Blocking,
-    Barrier,
-    /// It first waits for the warp's earlier accesses to reach the whole device.
-    Fencing,
-    /// It takes a turn for each different value of its first operand.
-    Matching,
-    /// It runs once for each different member mask.
-    Masked,
-    /// An atomic that adds one, for which the banks can count the lanes on a word.
-    Counting,
-    /// An atomic that is a loop of compare-and-swap in shared memory, and slower in the L2.
-    FloatAtomic,
-}
-
-impl Manner {
-    /// The operand that has a value for each of the turns that `op` takes, if it takes turns.
-    pub fn keys(self, op: &Op) -> Option<usize> {
-        match self {
-            Manner::Matching => Some(0),
-            Manner::Masked => Some(op.args.len() - 1),
-            _ => None,
-        }
     }
 }
 
@@ -230,7 +153,7 @@ fn cost((pc, op): (Pc, &Op), course: Course, (pipe, shape): (Pipe, Shape), targe
     };
     let payload_cycles = payload_cycles(op, target);
     let edges = if let Code::Control(control) = &op.code { &control.edges[..] } else { &[] };
-    let (pipe, manner) = (target.pipes.unit(pipe), manner(op));
+    let (pipe, manner) = (target.pipes.unit(pipe), manner::of(op));
     let is_fixed = matches!(manner, Manner::Plain | Manner::Blocking)
         && !matches!(pipe, Pipe::Shuffle | Pipe::Memory)
         && !course.has_parts;
@@ -251,7 +174,7 @@ fn cost((pc, op): (Pc, &Op), course: Course, (pipe, shape): (Pipe, Shape), targe
         is_plain: is_fixed && manner == Manner::Plain && !course.may_jump,
         course,
         route: route(op, target),
-        turns: manner.keys(op).map(|_| turns_of(op, manner, (latency_cycles, pipe_cycles), target)),
+        turns: manner.keys(op).map(|_| manner::turns_of(op, manner, (latency_cycles, pipe_cycles), target)),
     }
 }
 
@@ -266,21 +189,6 @@ fn route(op: &Op, target: &Target) -> Option<Route> {
         is_uncached: access.uncached,
         port_cycles,
     })
-}
-
-/// For a cross-lane instruction that takes `latency` and `busy` cycles with one group of lanes.
-fn turns_of(op: &Op, manner: Manner, (latency, busy): (u32, u32), target: &Target) -> Turns {
-    let members = &target.members;
-    let (latency_cycles, pair_cycles) = match op.code {
-        _ if manner == Manner::Matching && members.key_cycles > 0 => {
-            ((target.pipes[Pipe::Special].latency_cycles, members.key_cycles), 2 * busy)
-        }
-        Code::Lanes(LaneOp { kind: LaneKind::Fold(_), .. }) if members.reduce_cycles > 0 => {
-            ((0, members.reduce_cycles), 4 * busy)
-        }
-        _ => ((latency, members.mask_cycles), members.mask_cycles),
-    };
-    Turns { latency_cycles, pair_cycles }
 }
 
 fn messages(op: &Op, target: &Target) -> Shape {
@@ -303,27 +211,6 @@ fn payload_cycles(op: &Op, target: &Target) -> u32 {
     let cycles = |bytes: u32| (target.lanes * bytes).div_ceil(target.memory.payload_bytes_per_cycle);
     op.block.map_or_else(|| cycles(access.space.address_bits().bytes()), |part| part.messages)
         + cycles(stored)
-}
-
-fn manner(op: &Op) -> Manner {
-    let releases = |order, scope| scope == Scope::Device && !matches!(order, Order::Relaxed | Order::Acquire);
-    let is_constant = |at: usize| matches!(op.args[at].low, Reg::Constant(_));
-    match op.code {
-        Code::Control(_) => Manner::Blocking,
-        Code::Alu(alu, _) if arithmetic::branches(alu) => Manner::Blocking,
-        Code::Barrier(_) => Manner::Barrier,
-        Code::Fence(fence) if fence.scope == Scope::Device => Manner::Fencing,
-        Code::Store(access) if matches!(access.sync, Sync::Atomic(order, scope) if releases(order, scope)) => {
-            Manner::Fencing
-        }
-        Code::Atomic(atomic) if releases(atomic.order, atomic.scope) => Manner::Fencing,
-        Code::Atomic(atomic) if atomic.ty.is_float() => Manner::FloatAtomic,
-        Code::Atomic(atomic) if atomic.op == AtomicOp::Add && !op.polls && is_constant(1) => Manner::Counting,
-        Code::Lanes(LaneOp { kind: LaneKind::Match { .. }, .. }) => Manner::Matching,
-        Code::Lanes(lanes) if lanes.members && !is_constant(op.args.len() - 1) => Manner::Masked,
-        Code::Lanes(LaneOp { kind: LaneKind::Barrier(_), members: true, .. }) => Manner::Blocking,
-        _ => Manner::Plain,
-    }
 }
 
 fn halves(bits: Bits) -> u32 {

@@ -1,0 +1,28 @@
+//! What every core works with.
+
+use super::ahead::Runner;
+use super::costs::Cost;
+use super::load_store::Shared;
+use super::warp::Ledger;
+use crate::End;
+use crate::exec::Workgroup;
+
+pub struct Chip<'a> {
+    pub runner: Runner<'a>,
+    pub costs: &'a [Cost],
+    pub shared: Shared<'a>,
+    pub ledger: Ledger,
+    /// The allocations of workgroups that the executor is through with.
+    pub spares: Vec<Workgroup>,
+    /// A barrier may open while some of its workgroup's warps run.
+    pub has_quorums: bool,
+    /// The start of the stretch of time that the cores are being taken through.
+    pub epoch: u64,
+    /// Warp instructions, and finished workgroups, since the caller last took them.
+    pub issued: u64,
+    pub finished: u64,
+    /// The cycle at which a workgroup last finished.
+    pub last_end: u64,
+    /// How the launch has ended, if it cannot finish. All warps then halt.
+    pub cut_short: Option<End>,
+}

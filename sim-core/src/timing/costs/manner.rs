@@ -1,0 +1,80 @@
+//! What an operation does to its warp's time besides taking its pipe.
+
+use lanesim_configs::{Pipe, Target};
+use lanesim_isa::{AtomicOp, LaneKind, LaneOp, Order, Scope, Sync};
+
+use super::arithmetic;
+use crate::program::{Code, Op, Reg};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Plain,
+    /// The warp does nothing else until it is done, as it is or holds a branch.
+    Blocking,
+    Barrier,
+    /// It first waits for the warp's earlier accesses to reach the whole device.
+    Fencing,
+    /// It takes a turn for each different value of its first operand.
+    Matching,
+    /// It runs once for each different member mask.
+    Masked,
+    /// An atomic that adds one, for which the banks can count the lanes on a word.
+    Counting,
+    /// An atomic that is a loop of compare-and-swap in shared memory, and slower in the L2.
+    FloatAtomic,
+}
+
+impl Manner {
+    /// The operand that has a value for each of the turns that `op` takes, if it takes turns.
+    pub fn keys(self, op: &Op) -> Option<usize> {
+        match self {
+            Manner::Matching => Some(0),
+            Manner::Masked => Some(op.args.len() - 1),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Turns {
+    /// Its latency is the first, and the second for each turn.
+    pub latency_cycles: (u32, u32),
+    /// How long each two turns hold its pipe.
+    pub pair_cycles: u32,
+}
+
+pub fn of(op: &Op) -> Manner {
+    let releases = |order, scope| scope == Scope::Device && !matches!(order, Order::Relaxed | Order::Acquire);
+    let is_constant = |at: usize| matches!(op.args[at].low, Reg::Constant(_));
+    match op.code {
+        Code::Control(_) => Manner::Blocking,
+        Code::Alu(alu, _) if arithmetic::branches(alu) => Manner::Blocking,
+        Code::Barrier(_) => Manner::Barrier,
+        Code::Fence(fence) if fence.scope == Scope::Device => Manner::Fencing,
+        Code::Store(access) if matches!(access.sync, Sync::Atomic(order, scope) if releases(order, scope)) => {
+            Manner::Fencing
+        }
+        Code::Atomic(atomic) if releases(atomic.order, atomic.scope) => Manner::Fencing,
+        Code::Atomic(atomic) if atomic.ty.is_float() => Manner::FloatAtomic,
+        Code::Atomic(atomic) if atomic.op == AtomicOp::Add && !op.polls && is_constant(1) => Manner::Counting,
+        Code::Lanes(LaneOp { kind: LaneKind::Match { .. }, .. }) => Manner::Matching,
+        Code::Lanes(lanes) if lanes.members && !is_constant(op.args.len() - 1) => Manner::Masked,
+        Code::Lanes(LaneOp { kind: LaneKind::Barrier(_), members: true, .. }) => Manner::Blocking,
+        _ => Manner::Plain,
+    }
+}
+
+/// For a cross-lane instruction that takes `latency` and `busy` cycles with one group of lanes.
+pub fn turns_of(op: &Op, manner: Manner, (latency, busy): (u32, u32), target: &Target) -> Turns {
+    let members = &target.members;
+    let (latency_cycles, pair_cycles) = match op.code {
+        _ if manner == Manner::Matching && members.key_cycles > 0 => {
+            ((target.pipes[Pipe::Special].latency_cycles, members.key_cycles), 2 * busy)
+        }
+        Code::Lanes(LaneOp { kind: LaneKind::Fold(_), .. }) if members.reduce_cycles > 0 => {
+            ((0, members.reduce_cycles), 4 * busy)
+        }
+        _ => ((latency, members.mask_cycles), members.mask_cycles),
+    };
+    Turns { latency_cycles, pair_cycles }
+}
