@@ -57,7 +57,8 @@ fn assert_holds(path: &Path, current: &str) {
 #[test]
 fn the_other_pages_show_real_output() {
     let have_tests = ["README.md", "docs/design-a-machine.md", "docs/guide.md"];
-    for page in Page::all().iter().filter(|page| !have_tests.contains(&page.name.as_str())) {
+    let others = Page::all().into_iter().filter(|page| !have_tests.contains(&page.name.as_str()));
+    for page in others.filter(|page| page.text.contains("```console")) {
         assert_current(&page.name);
     }
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::folder::Folder;
+use crate::manual::Page;
 
 const PINNED: &str = include_str!("json-keys.txt");
 /// The keys of these objects are the user's own names.
@@ -105,10 +106,10 @@ fn compare() {
 #[test]
 fn conform() {
     let folder = Folder::new();
-    crate::manual::Page::read("docs/conform.md").save_blocks(&folder);
+    Page::read("docs/conform.md").save_blocks(&folder);
     assert_pinned("conform", &folder, &["conform --target ring6.ron --only sequences"]);
     let exports =
-        ["shuffle_xor", "block_write", "window_down"].map(|only| format!("conform --export - --only {only}"));
+        ["shuffle_xor", "block_write", "window"].map(|only| format!("conform --export - --only {only}"));
     assert_pinned("vectors", &folder, &exports.each_ref().map(String::as_str));
 }
 
@@ -137,4 +138,18 @@ fn inspect() {
     ];
     let bounded = ".version 8.0\n.visible .entry k() .maxntid 64, 1, 1 { ret; }";
     assert_pinned("inspect", Folder::new().write("bounded.ptx", bounded), &lines);
+}
+
+#[test]
+fn every_key_is_in_the_manual() {
+    for (name, path) in PINNED.lines().filter_map(|line| line.split_once(':')?.0.split_once(' ')) {
+        let own = match name {
+            "run" | "inspect" => "cli",
+            "impl" | "vectors" => "conform",
+            command => command,
+        };
+        let text = [own, "cli"].map(|page| Page::read(&format!("docs/{page}.md")).text).concat();
+        let key = path.trim_end_matches(['[', ']', '.', '*']).rsplit('.').next().unwrap();
+        assert!(text.contains(&format!("`{key}`")), "{name} {path}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Every exit status of every command.
 
 use crate::folder::Folder;
+use crate::manual::Page;
 
 /// Each command's launch for the statuses from 0 to 3.
 const LAUNCHES: [&[&str]; 4] = [
@@ -36,7 +37,7 @@ fn those_of_a_launch_are_the_same_for_run_check_and_compare() {
 #[test]
 fn those_of_the_other_commands() {
     let folder = Folder::new();
-    crate::manual::Page::read("docs/conform.md").save_blocks(&folder);
+    Page::read("docs/conform.md").save_blocks(&folder);
     let lines: [&[&str]; 4] = [
         &[
             "--help",
