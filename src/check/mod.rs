@@ -16,6 +16,7 @@ pub use report::CheckReport;
 use report::{Outputs, Row, Sighting, Variant};
 
 use crate::error::{Error, Result};
+use crate::launch::Watch;
 use crate::launch::check::Checked;
 use crate::launch::compile::Compiled;
 use crate::launch::trace::{Request, Suspects};
@@ -44,7 +45,7 @@ impl Launch {
     }
 
     /// Tells `watch` how many workgroups have finished, and of how many.
-    pub(crate) fn check_watched(mut self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<CheckReport> {
+    pub(crate) fn check_watched(mut self, watch: Watch) -> Result<CheckReport> {
         self.references = Some(Default::default());
         let options = self.checking.clone();
         let tracing = self.tracing.take().map(|request| (request, self.clone()));

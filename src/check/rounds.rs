@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::report::Variant;
 use crate::Launch;
 use crate::error::Result;
+use crate::launch::Watch;
 use crate::launch::check::Checked;
 use crate::launch::compile::Compiled;
 
@@ -17,8 +18,6 @@ const ROUND_BYTES: u64 = 16 << 20;
 const ROUND_LAUNCHES: u64 = 64;
 
 type Ready = (Launch, Result<Compiled>, Variant);
-type Watch<'a> = &'a (dyn Fn(u64, u64) + Sync);
-
 impl Launch {
     /// Gives `each` what came of every variant, in their order.
     pub(super) fn check_variants(

@@ -15,7 +15,7 @@ use crate::json::{FORMAT, json_text};
 use crate::kernel::slots::{Slots, example, field_kind};
 use crate::kernel::{built_in, entry_name};
 use crate::launch::compile::Compiled;
-use crate::launch::run::usual_block;
+use crate::launch::job::usual_block;
 use crate::text::{
     BOLD, COLUMNS, axes, byte_size, fill, labelled, listed, printable, printable_lines, shell_word, styled,
     table,

@@ -8,17 +8,19 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::launch::Watch;
+
 const PATIENCE: Duration = Duration::from_millis(500);
 const REFRESH: Duration = Duration::from_millis(100);
 const TEMPLATE: &str = "{elapsed:>4} [{wide_bar}] {human_pos} of {human_len} {msg}";
 
 /// Runs `work`, which reports how many workgroups have finished, and of how many.
-pub(super) fn watching<T>(work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+pub(super) fn watching<T>(work: impl FnOnce(Watch) -> T) -> T {
     counting("workgroups", work)
 }
 
 /// As [`watching`], for other `things`.
-pub(super) fn counting<T>(things: &'static str, work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {
+pub(super) fn counting<T>(things: &'static str, work: impl FnOnce(Watch) -> T) -> T {
     if !io::stderr().is_terminal() {
         return work(&|_, _| {});
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::plan::{Plan, Point};
-use crate::launch::sweep::Ingredient;
+use crate::launch::ingredients::Ingredient;
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 

@@ -11,9 +11,7 @@ use super::ranking::Comparison;
 use super::row::{Row, Status};
 use super::store::{Contents, Manifest, Saved, Shard, Store, VERSION};
 use crate::error::Result;
-
-/// Is told how many points have finished, and of how many.
-pub(crate) type Watch<'a> = &'a (dyn Fn(u64, u64) + Sync);
+use crate::launch::Watch;
 
 pub(crate) struct Session<'a> {
     plan: &'a Plan,

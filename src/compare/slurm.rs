@@ -16,10 +16,11 @@ use lanesim_isa::Diagnostic;
 
 use super::plan::Plan;
 use super::row::Row;
-use super::session::{Session, Watch};
+use super::session::Session;
 use super::store::Shard;
 use crate::error::Result;
 use crate::files;
+use crate::launch::Watch;
 use crate::text::{counted, printable_lines, shell_word};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

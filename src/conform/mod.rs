@@ -27,6 +27,7 @@ pub(crate) use target::Design;
 use test::Test;
 
 use crate::error::Result;
+use crate::launch::Watch;
 
 pub(crate) enum Subject {
     Target(Design),
@@ -88,7 +89,7 @@ impl Standing {
 
 impl Suite {
     /// Tells `watch` how many tests have finished, and of how many.
-    pub fn run(self, watch: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+    pub fn run(self, watch: Watch) -> Result<Report> {
         let (tests, finished) = (self.tests()?, AtomicU64::new(0));
         let (count, catalogs) = (tests.len() as u64, Vec::from_iter(self.machines.iter().map(Catalog::new)));
         let run = |(machine, test): (usize, Test)| {

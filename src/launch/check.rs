@@ -8,11 +8,11 @@ use lanesim_isa::semantics::Shape;
 use lanesim_lowering::bind_natives;
 use lanesim_sim_core::{self as sim, End, Mapping, Registers, Settings};
 
-use super::Launch;
 use super::compile::Compiled;
 use super::dispatches::{Part, Whole};
 use super::expect::Judgement;
-use super::run::Outputs;
+use super::outputs::Outputs;
+use super::{Launch, Watch};
 use crate::Array;
 use crate::check::Unusual;
 use crate::error::Result;
@@ -82,7 +82,7 @@ impl Launch {
         self,
         compiled: Compiled,
         unusual: Option<Unusual>,
-        watch: &(dyn Fn(u64, u64) + Sync),
+        watch: Watch,
     ) -> Result<Checked> {
         if self.dispatches.is_empty() {
             return self.check_one(compiled, unusual, watch);
@@ -108,12 +108,7 @@ impl Launch {
         })
     }
 
-    fn check_one(
-        mut self,
-        compiled: Compiled,
-        unusual: Option<Unusual>,
-        watch: &(dyn Fn(u64, u64) + Sync),
-    ) -> Result<Checked> {
+    fn check_one(mut self, compiled: Compiled, unusual: Option<Unusual>, watch: Watch) -> Result<Checked> {
         let settings = self.settings()?;
         let mut job = self.job(compiled)?;
         let kernel = bind_natives(&job.kernel, &job.machine)?;

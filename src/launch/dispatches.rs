@@ -7,9 +7,9 @@ use lanesim_sim_core::{End, Registers};
 
 use super::compile::Compiled;
 use super::expect::Judgement;
-use super::run::Outputs;
+use super::outputs::Outputs;
 use super::value::{Declared, Given, Source};
-use super::{Launch, Size, Spelt, Value};
+use super::{Launch, Size, Spelt, Value, Watch};
 use crate::Array;
 use crate::error::Result;
 use crate::kernel::slots::{POINTER, Slots};
@@ -59,8 +59,6 @@ struct Step {
     /// Each slot that takes one of those, and which.
     loans: Vec<(Spelt, usize)>,
 }
-
-type Watch<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 impl Launch {
     /// Calls `run` for each dispatch, once all are known to be well formed.

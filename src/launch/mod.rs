@@ -6,8 +6,11 @@ pub(crate) mod compile;
 mod dispatches;
 pub(crate) mod expect;
 mod file;
+pub(crate) mod ingredients;
+pub(crate) mod job;
+mod outputs;
 pub(crate) mod references;
-pub(crate) mod run;
+mod run;
 pub(crate) mod sweep;
 pub(crate) mod trace;
 mod types;
@@ -22,6 +25,9 @@ use crate::kernel::{self, built_in};
 use crate::{Kernel, Report, Target, files};
 use expect::{Change, Expectations};
 pub(crate) use value::Spelt;
+
+/// Is told how many parts of some work have finished, and of how many.
+pub(crate) type Watch<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 /// A kernel, with all that it needs to run.
 ///

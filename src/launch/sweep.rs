@@ -1,13 +1,11 @@
 //! What `compare` varies in a launch, and what it needs to know of one.
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::Arc;
 
 use lanesim_frontend::Constant;
 
 use super::compile::Compiled;
-use super::expect::{Expected, MAX_CHAIN};
+use super::expect::Expected;
 use super::references::References;
 use super::{Launch, Spelt, file};
 use crate::Target;
@@ -52,13 +50,6 @@ impl Sweep {
         let found = self.axes.iter().find(|(known, values)| known == axis && !values.is_empty());
         found.map(|(_, values)| &values[..])
     }
-}
-
-pub(crate) enum Ingredient {
-    Text(String),
-    Bytes(Arc<Vec<u8>>),
-    /// What a file holds.
-    File(PathBuf),
 }
 
 impl Launch {
@@ -148,40 +139,6 @@ impl Launch {
 
     pub(crate) fn expects_outputs(&self) -> bool {
         !self.expectations.buffers.is_empty()
-    }
-
-    /// All that decides its report, but for the target and lanesim itself.
-    pub(crate) fn ingredients(&self) -> Vec<Ingredient> {
-        let mut all = Vec::new();
-        self.add_ingredients(&mut all, MAX_CHAIN);
-        all
-    }
-
-    fn add_ingredients(&self, all: &mut Vec<Ingredient>, depth: usize) {
-        all.push(Ingredient::Text(format!("{:?}", Launch { target: None, ..self.clone() })));
-        all.push(Ingredient::Bytes(self.kernel.bytes.clone()));
-        // Only the compiler's output shows a change in a header, or in the compiler.
-        if let Some(module) = self.has_macros().then(|| self.module().ok()).flatten() {
-            let entries =
-                self.entry_index(&*module).map_or(0..module.entries().len(), |index| index..index + 1);
-            let kernels = entries.filter_map(|index| module.kernel(index).ok());
-            all.extend(kernels.map(|kernel| Ingredient::Text(lanesim_isa::text::print(&kernel))));
-        }
-        let own = self.dispatches.iter().flat_map(|dispatch| &dispatch.args).map(|(_, value)| value);
-        let arrays = self.args.iter().filter_map(|(_, value)| value.spelt()).chain(own);
-        all.extend(arrays.filter_map(Spelt::buffer_file).map(Ingredient::File));
-        for (_, expected) in &self.expectations.buffers {
-            match expected {
-                Expected::File(path) => all.extend(path.buffer_file().map(Ingredient::File)),
-                Expected::SameAs(path) if depth > 0 => {
-                    if let Ok(other) = file::named(path) {
-                        all.push(Ingredient::Text(format!("{:?}", other.target)));
-                        other.add_ingredients(all, depth - 1);
-                    }
-                }
-                _ => {}
-            }
-        }
     }
 
     /// For a run that is one of many: it takes one thread, saves no buffer, and shares
