@@ -7,7 +7,7 @@ use crate::folder::Folder;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Every Markdown file in these is a page.
-const FOLDERS: [&str; 5] = ["", "docs", "fuzz", "tests/corpus", "tests/frozen"];
+const FOLDERS: [&str; 4] = ["", "docs", "tests/corpus", "tests/frozen"];
 
 pub struct Page {
     /// Its path from the root, or the command that prints it.
@@ -23,7 +23,7 @@ pub enum Part<'a> {
 impl Page {
     pub fn all() -> Vec<Page> {
         let files = |folder: &'static str| {
-            let entries = fs::read_dir(Path::new(ROOT).join(folder)).into_iter().flatten();
+            let entries = fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
             entries.map(move |entry| Path::new(folder).join(entry.unwrap().file_name()))
         };
         let paths =
