@@ -18,7 +18,7 @@ Arguments are given as for `lanesim run`.
 
 Examples:
   lanesim check reduce -D COUNT=1000 --lanes 1..128
-  lanesim check sum.wgsl --lanes all --unusual all --grid 8 \\
+  lanesim check sum.wgsl --lanes all --unusual reversed --grid 8 \\
       --arg 'input=u32[1024]:random' --arg 'total=u32[1]'
   lanesim check --explain VK-SHUFFLE-RANGE";
 
