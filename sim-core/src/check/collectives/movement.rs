@@ -5,6 +5,7 @@ use lanesim_isa::{LaneKind, Language, Shuffle};
 
 use super::Collective;
 use crate::check::rulebook::{Penalty, Sources};
+use crate::check::undefined::Taint;
 use crate::exec::Meeting;
 use crate::program::Op;
 use crate::{Breach, Cause, Missing, Rule};
@@ -36,7 +37,7 @@ impl Collective<'_, '_, '_> {
         }
     }
 
-    /// Gives each lane the taint of its `source`, if that is in the team. Gives the lanes whose is not.
+    /// Gives each lane the taint of its `source`, if that is in the team. Gives the lanes that are left.
     #[inline(always)]
     fn settle(&mut self, op: &Op, source: impl Fn(u32) -> Option<u32>) -> LaneMask {
         let &Meeting { kind, team, who, first, .. } = self.meeting;
@@ -45,15 +46,16 @@ impl Collective<'_, '_, '_> {
         // Testing a bit of 128 is slow, and most teams are the first lanes.
         let (count, has_gaps) = (team.trailing_ones(), team & team.wrapping_add(1) != 0);
         let is_member = |lane: u32| lane < count || has_gaps && team >> lane & 1 != 0;
-        self.undefined.pending.clear();
+        let (doubts, pending) = (self.undefined.registers.doubts(op.args[0]), &mut self.undefined.pending);
+        pending.clear();
         for lane in (0..=team.ilog2()).filter(|&lane| is_member(lane)) {
             match source(lane).filter(|&source| is_member(source)) {
                 Some(source) if has_suspects => {
-                    let reader = self.verdicts.reader(op, first + source as usize);
-                    if let Some(taint) =
-                        self.undefined.registers.get(op.args[0], reader).and_then(|taint| taint.within(size))
-                    {
-                        self.undefined.pending.push((first + lane as usize, taint));
+                    let bits = doubts.bits(first + source as usize) & size;
+                    match doubts.held(first + source as usize) {
+                        _ if bits == 0 => {}
+                        Some(taint) => pending.push((first + lane as usize, Taint { bits, ..*taint })),
+                        None => strays |= 1 << lane,
                     }
                 }
                 Some(_) => {}

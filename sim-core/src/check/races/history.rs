@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::clock::Tick;
 
-const PAGE_WORDS: usize = 256;
+const PAGE_WORDS: usize = 64;
 /// The stamps that [`History::trim`] leaves: these for any memory, and so many for each word of its pages.
 const ROOM: (usize, usize) = (4 << 20, 3);
 

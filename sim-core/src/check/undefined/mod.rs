@@ -160,14 +160,19 @@ impl Undefined {
                 .iter_mut()
                 .zip(valued)
                 .for_each(|(value, &arg)| *value = file.get(arg, thread - who.first_thread));
+            let Some((at, bits)) = blame(alu, values, undefined, size) else { return };
             let reader = Reader { site: op.site, thread, lanes: who.shape.lanes };
-            let taint =
-                |at: usize| match op.args[at].low == Reg::UNDEFINED && alu.flags.contains(Flags::BALLOT) {
-                    true => Some(reader.taint(rulebook::ballot(language).range, Cause::Ballot)),
-                    false => self.registers.get(op.args[at], reader),
-                };
-            if let Some(taint) = blame(alu, values, undefined, taint).and_then(|taint| taint.within(size)) {
-                self.pending.push((thread, taint));
+            let mut push = |blamed: &Taint| {
+                if !is_padding(alu, blamed) {
+                    self.pending.push((thread, through(alu, blamed, bits)));
+                }
+            };
+            match doubts[at].held(thread) {
+                Some(blamed) => push(blamed),
+                None if op.args[at].low == Reg::UNDEFINED && alu.flags.contains(Flags::BALLOT) => {
+                    push(&reader.taint(rulebook::ballot(language).range, Cause::Ballot))
+                }
+                None => self.registers.get(op.args[at], reader).iter().for_each(push),
             }
         });
     }
@@ -190,28 +195,30 @@ impl Undefined {
 
 /// The taint of an arithmetic result, with the origin of an operand that it depends on.
 pub fn result_of(alu: Alu, values: Args, taints: [Option<Taint>; 4]) -> Option<Taint> {
-    blame(alu, values, taints.map(|taint| taint.map_or(0, |taint| taint.bits)), |at| taints[at])
+    let (at, bits) = blame(alu, values, taints.map(|taint| taint.map_or(0, |taint| taint.bits)), u64::MAX)?;
+    taints[at].filter(|blamed| !is_padding(alu, blamed)).map(|blamed| through(alu, &blamed, bits))
 }
 
-/// The same from the `undefined` bits of each operand. It asks for the `taint` of only one.
+/// An operand that is to blame, and the bits of the result within `size` that are undefined, if any are.
 #[inline(always)]
-fn blame(
-    alu: Alu,
-    values: Args,
-    mut undefined: Args,
-    taint: impl FnOnce(usize) -> Option<Taint>,
-) -> Option<Taint> {
+fn blame(alu: Alu, values: Args, mut undefined: Args, size: u64) -> Option<(usize, u64)> {
     if alu.op == AluOp::Select && undefined[0] == 0 {
         undefined[if values[0] != 0 { 2 } else { 1 }] = 0;
     }
-    let blamed = taint(undefined.iter().position(|&bits| bits != 0)?)?;
-    // A copy of a struct takes its padding along, and that was never meant to be written.
-    if alu.flags.contains(Flags::PADDED) && blamed.origin.rule == Rule::MemUninit {
-        return None;
-    }
+    let at = undefined.iter().position(|&bits| bits != 0)?;
+    Some((at, alu::undefined_bits(alu, values, undefined) & size)).filter(|&(_, bits)| bits != 0)
+}
+
+/// A copy of a struct takes its padding along, and that was never meant to be written.
+fn is_padding(alu: Alu, blamed: &Taint) -> bool {
+    alu.flags.contains(Flags::PADDED) && blamed.origin.rule == Rule::MemUninit
+}
+
+#[inline(always)]
+fn through(alu: Alu, blamed: &Taint, bits: u64) -> Taint {
     use AluOp::*;
     let is_copy = blamed.is_copy && matches!(alu.op, Move | Select | Pack | High | PermuteBytes | InsertBits);
-    Taint { is_copy, ..blamed }.with(alu::undefined_bits(alu, values, undefined))
+    Taint { bits, is_copy, origin: blamed.origin }
 }
 
 /// One finding for each line and rule that the undefined values of `tainted` threads came from.

@@ -83,7 +83,17 @@ pub struct Doubts<'a> {
     everywhere: u64,
 }
 
-impl Doubts<'_> {
+impl<'a> Doubts<'a> {
+    /// Where the bits of `thread` arose, unless that is this very read.
+    ///
+    /// Hot loops pass taints by reference, as each copy of an `Option<Taint>` stalls the host.
+    #[inline(always)]
+    pub fn held(&self, thread: usize) -> Option<&'a Taint> {
+        let half = |half: usize| self.columns[half].filter(|column| column.threads.contains(thread));
+        let is_plain = self.everywhere == 0 && self.idle[0].is_none() && self.idle[1].is_none();
+        half(0).or(half(1)).filter(|_| is_plain).map(|column| &column.cells[thread])
+    }
+
     #[inline(always)]
     pub fn bits(&self, thread: usize) -> u64 {
         let half = |half: usize| match (self.idle[half], self.columns[half]) {
@@ -175,27 +185,16 @@ impl Registers {
         doubts
     }
 
-    #[inline(always)]
     pub fn get(&self, operand: Operand, reader: Reader) -> Option<Taint> {
-        match (operand.low, operand.high) {
-            (Reg::Slot(slot), Reg::ZERO) if self.idle.is_none() => self.cell(slot, reader.thread),
-            _ => self.get_halves(operand, reader),
-        }
-    }
-
-    #[inline(always)]
-    fn cell(&self, slot: u32, thread: usize) -> Option<Taint> {
-        let column = self.columns[slot as usize].as_ref()?;
-        column.threads.contains(thread).then(|| column.cells[thread])
-    }
-
-    fn get_halves(&self, operand: Operand, reader: Reader) -> Option<Taint> {
         let half = |reg| match reg {
             Reg::UNDEFINED => reader.taint(Rule::MemUninit, Cause::Unassigned).within(u32::MAX.into()),
             Reg::Slot(slot) if self.idle_in(slot).is_some_and(|idle| idle.contains(reader.thread)) => {
                 reader.taint(Rule::LaneNative, Cause::Native).within(u32::MAX.into())
             }
-            Reg::Slot(slot) => self.cell(slot, reader.thread),
+            Reg::Slot(slot) => {
+                let column = self.columns[slot as usize].as_ref()?;
+                column.threads.contains(reader.thread).then(|| column.cells[reader.thread])
+            }
             Reg::Constant(_) => None,
         };
         let (low, high) = (half(operand.low), half(operand.high));
@@ -217,19 +216,17 @@ impl Registers {
     /// Adds to a result that has been [defined](Self::define).
     pub fn set(&mut self, result: Operand, taints: &[(usize, Taint)]) {
         for (half, slot) in result.slots() {
-            let part = |&(thread, taint): &(usize, Taint)| {
-                let part = taint.with(taint.bits >> (32 * half) & u64::from(u32::MAX))?;
-                (thread < self.threads).then_some((thread, part))
-            };
-            let Some((_, any)) = taints.iter().find_map(part) else { continue };
+            let part = |taint: &Taint| taint.bits >> (32 * half) & u64::from(u32::MAX);
+            let parts = taints.iter().filter(|(thread, taint)| *thread < self.threads && part(taint) != 0);
+            let Some((_, any)) = parts.clone().next() else { continue };
             let column = self.columns[slot as usize].get_or_insert_with(|| {
                 self.used += 1;
-                let fresh = || Box::new(Column { threads: Mask::EMPTY, cells: vec![any; self.threads] });
+                let fresh = || Box::new(Column { threads: Mask::EMPTY, cells: vec![*any; self.threads] });
                 self.spare.pop().unwrap_or_else(fresh)
             });
-            for (thread, part) in taints.iter().filter_map(part) {
-                column.threads.insert(thread);
-                column.cells[thread] = part;
+            for (thread, taint) in parts {
+                column.threads.insert(*thread);
+                column.cells[*thread] = Taint { bits: part(taint), ..*taint };
             }
         }
     }
