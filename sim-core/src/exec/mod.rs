@@ -129,24 +129,22 @@ impl<'a> Executor<'a> {
     #[inline(always)]
     pub fn run_arithmetic(&mut self, workgroup: &mut Workgroup, index: usize, observer: &mut impl Observer) {
         let ops = &self.machine.program.ops;
-        if observer.watcher().is_some() {
-            while workgroup.batches[index].paths.pc.is_some_and(|pc| ops[pc].plain_loop.is_some()) {
-                self.step(workgroup, index, observer);
-            }
-            return;
-        }
+        let is_watched = observer.watcher().is_some();
         let Batch { registers, paths, .. } = &mut workgroup.batches[index];
         let (Some(mut pc), file, active) = (paths.pc, self.constants.beside(registers), &paths.active) else {
             return;
         };
         let mut instructions = workgroup.instructions;
         for op in &ops[pc..] {
-            let Some(run) = op.plain_loop else { break };
+            let Some(run) = op.plain_loop.filter(|_| !is_watched || !observer.wants(pc)) else { break };
             count(op, pc, active, &mut instructions, observer);
             run(&file, op, Writers::of(op, active));
             pc += 1;
         }
         (paths.pc, workgroup.instructions) = (Some(pc), instructions);
+        while is_watched && workgroup.batches[index].paths.pc.is_some_and(|pc| ops[pc].plain_loop.is_some()) {
+            self.step(workgroup, index, observer);
+        }
     }
 
     /// Runs the next operation of batch `index`, if it has one.
