@@ -82,7 +82,7 @@ impl Check {
         launch = self.allow.iter().fold(launch, |launch, what| launch.allow(what));
         launch = self.may_differ.iter().fold(launch, Launch::may_differ);
         launch = self.tolerance.into_iter().fold(launch, Launch::tolerance);
-        output::check(&self.sarif, self.json)?;
+        output::check(self.sarif.iter().chain(&self.tracing.trace), self.json)?;
 
         let mut report = progress::watching(|watch| launch.check_watched(watch))?;
         report.set_command(&command());

@@ -124,6 +124,7 @@ fn an_unwritable_output_is_refused_before_the_simulation() {
         }
     }
     assert_eq!(fs::read_to_string(folder.path("count.lane")).unwrap(), KERNEL);
+    assert!(folder.transcript(2, [format!("check {SHORT} --sarif old --trace old")]).contains("two outputs"));
 }
 
 #[test]
