@@ -63,7 +63,8 @@ const _: fn(&Error) -> ErrorKind = Error::kind;
 // The public fields.
 const _: fn(Finding) -> [&'static str; 2] = |all| [all.kind, all.rule];
 const _: fn(Finding) -> [String; 2] = |all| [all.file, all.message];
-const _: fn(Finding) -> (Option<u32>, u64, Vec<Related>) = |all| (all.line, all.count, all.related);
+const _: fn(Finding) -> (Option<u32>, u64) = |all| (all.line, all.count);
+const _: fn(Finding) -> Vec<Related> = |all| all.related;
 const _: fn(Related) -> (String, Option<u32>, String) = |all| (all.file, all.line, all.message);
 const _: fn(Counters) -> [u64; 2] = |all| [all.warp_instructions, all.thread_instructions];
 const _: fn(Counters) -> (Divergence, LdsTraffic, GlobalTraffic) =
