@@ -72,7 +72,7 @@ impl Writer {
         }
     }
 
-    /// Takes all that `log` holds. A step that has no time takes none.
+    /// Takes all that `log` holds. An instruction that has no time is dropped, with all after it.
     pub fn flush(&mut self, log: &mut Log) {
         if !log.is_empty() {
             self.close(log);

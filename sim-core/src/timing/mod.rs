@@ -1,4 +1,4 @@
-//! The timing model. It follows the steps that the executor has taken, and never computes a value.
+//! The timing model. It has the executor say where each warp goes and what it touches, and never computes a value.
 //!
 //! Time jumps from one issue to the next. Cores meet only in the L2 and at the dispatcher, so each
 //! runs through a short epoch on its own, while its state is warm in the host's cache.
@@ -37,7 +37,7 @@ use crate::schedule::Watchdog;
 use crate::trace::Tracer;
 use crate::{End, Occupancy, Settings, Timing};
 
-/// Under any target's L2 latency, which is the soonest that one core can affect another. A workgroup starts only
+/// Under a real machine's L2 latency, which is the soonest that one core can affect another. A workgroup starts only
 /// between epochs, so they are long only where its slot takes that long to come free.
 const EPOCH_CYCLES: RangeInclusive<u32> = 64..=128;
 /// How far a core goes on past its epoch, for as long as it does nothing that others could notice.

@@ -192,7 +192,8 @@ impl<'a> Tracer<'a> {
         for (index, reached) in paths.active.each_warp(lanes) {
             let (number, mut ran) = (first_warp + index, event.active.mask.warp(index, lanes));
             let warp = &mut group.warps[number];
-            if !warp.is_past_window {
+            // The clock may have passed the window before the executor has caught up with it.
+            if !warp.is_past_window || warp.log.lacks_steps() {
                 let view = View { file: event.file, lanes, index, number, checker };
                 warp.prepare(self.machine.program, &view, event.batch, reached, &mut self.words);
                 if let Code::Native(_, native) = &op.code {

@@ -16,13 +16,7 @@ pub fn job(Program { kernel, launch }: &Program, reconvergence: &str) -> Job {
         target: target(
             "generic",
             shape.lanes,
-            // Whether an address counts as the same in all lanes can depend on the batch that computed it.
-            &[
-                ("assembler.combines_atomics", "false"),
-                ("reconvergence", reconvergence),
-                ("lds.workgroup_bytes", "1 << 19"),
-                ("lds.bytes", "1 << 20"),
-            ],
+            &[("reconvergence", reconvergence), ("lds.workgroup_bytes", "1 << 19"), ("lds.bytes", "1 << 20")],
         ),
         grid: shape.grid,
         block: shape.block,

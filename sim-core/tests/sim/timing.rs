@@ -172,3 +172,18 @@ fn looking_for_an_endless_workgroup_leaves_memory_as_it_was() {
     let ran = job.size(8, 32).zeros(256).timed().with(|settings| settings.budget = 40_000).run();
     assert_eq!(ran.words(0), [2000; 256]);
 }
+
+#[test]
+fn an_atomic_on_one_address_is_combined_though_only_some_warps_make_it() {
+    let job = Job::new(
+        "kernel k(data: global u32[]) {
+            shared sums: u32[64]
+            if local_id.x < 32 { for i in 0..64 { atomic_add(sums[i], lane) } }
+            data[local_id.x] = sums[0]
+        }",
+    );
+    let on =
+        |combines| job.clone().on(generic(&[("assembler.combines_atomics", combines)])).size(1, 64).zeros(64);
+    let [combined, plain] = ["true", "false"].map(|combines| on(combines).timed().run().cycles());
+    assert!(combined < plain, "{combined} against {plain}");
+}

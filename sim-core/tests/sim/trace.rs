@@ -208,3 +208,27 @@ fn a_window_of_cycles_has_the_steps_and_the_values_of_the_full_trace() {
         assert_eq!((state.step, bits(&state)), (same.step, bits(&same)));
     }
 }
+
+#[test]
+fn a_window_is_whole_where_the_clock_overtakes_the_executor() {
+    let steps = "x = shuffle_xor(x, 1) * x + 1\n".repeat(1000);
+    let job = Job::new(&format!("kernel k(out: global u32[]) {{ var x = lane\n{steps} out[lane] = x }}"))
+        .zeros(32)
+        .timed();
+    let (ran, full) = record(&job, 0..u64::MAX);
+    let (_, part) = record(&job, 0..ran.cycles() * 3 / 4);
+    let end = part.warps[0].cycles.end;
+    assert!(end >= ran.cycles() * 3 / 4 && end < full.warps[0].cycles.end, "{end} of {}", ran.cycles());
+}
+
+#[test]
+fn the_trace_of_a_trap_has_only_what_issued_before_it() {
+    let job = Job::new(
+        "kernel k(out: global u32[]) {
+            var x = lane
+            if local_id.x < 32 { for i in 0..100 { x = x * x + i; out[lane] = x } } else { assert(lane > 99) }
+        }",
+    );
+    let (_, trace) = record(&job.size(1, 64).zeros(32).timed(), 0..u64::MAX);
+    assert!(trace.warps.len() == 2 && trace.totals().all.warp_instructions < 50, "{:?}", trace.totals().all);
+}

@@ -100,6 +100,11 @@ impl Log {
         self.count += usize::from(is_instruction);
     }
 
+    /// Whether some time has come before its step.
+    pub fn lacks_steps(&self) -> bool {
+        self.closed.is_empty() && self.count < self.times.len()
+    }
+
     /// Whether some step has come before its time.
     pub fn lacks_times(&self) -> bool {
         !self.closed.is_empty() || self.count > self.times.len()

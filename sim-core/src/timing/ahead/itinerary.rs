@@ -118,10 +118,14 @@ impl Itinerary {
         self.notes.push(Note::Go { pc: to.course.first, parted });
     }
 
-    pub(super) fn forget_taken(&mut self) {
+    /// It also gives back the memory of far more notes than its usual `room`.
+    pub(super) fn forget_taken(&mut self, room: usize) {
         // Most warps need this many, and growing to it in steps would leave holes in the heap.
         const FIRST_CAPACITY: usize = 32;
         self.notes.drain(..std::mem::take(&mut self.taken) as usize);
+        if self.notes.capacity() > 2 * self.notes.len().max(room).max(FIRST_CAPACITY) {
+            self.notes.shrink_to_fit();
+        }
         self.notes.reserve(FIRST_CAPACITY.saturating_sub(self.notes.len()));
     }
 }

@@ -21,12 +21,12 @@ use super::warp::Warp;
 use crate::End;
 use crate::counters::Profiler;
 use crate::exec::{Batch, Batching, Executor, Machine, Workgroup};
-use crate::program::{Code, Pc};
+use crate::program::{Code, Op, Pc};
 use crate::trace::Tracer;
 
 /// How many notes all resident warps may hold between them. Each takes eight bytes.
 const NOTES: u64 = 3 << 20;
-/// The most for one warp. More would save no time, and fall out of the host's cache.
+/// The most for a warp of a small launch. More would save no time, and fall out of the host's cache.
 const NOTES_OF_A_WARP: u64 = 4096;
 
 pub struct Runner<'a> {
@@ -39,6 +39,8 @@ pub struct Runner<'a> {
     steps: u64,
     /// The notes that a warp may hold, on average over its batch.
     room: usize,
+    /// How a workgroup starts.
+    batching: Batching,
     /// The warps of the running path, by their place in the batch.
     taking_part: Vec<usize>,
 }
@@ -46,7 +48,11 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// `warps` is the most that are resident at once.
     pub fn new(machine: Machine<'a>, target: &'a Target, costs: &'a [Cost], steps: u32, warps: u64) -> Self {
+        // Such an atomic costs less where its address is a scalar, and a warp's own scalars show only when it runs alone.
+        let may_combine = |op: &Op| matches!(op.code, Code::Atomic(atomic) if atomic.ty.is_integer());
+        let combines = target.assembler.combines_atomics && machine.program.ops.iter().any(may_combine);
         Self {
+            batching: if steps == 0 || combines { Batching::Apart } else { Batching::Together },
             executor: Executor::new(machine),
             profiler: Profiler::new(&machine, target),
             tracer: None,
@@ -59,7 +65,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn start(&mut self, workgroup: &mut Workgroup, id: u64, warps: &mut [Warp]) {
-        self.executor.start(workgroup, id, if self.room == 0 { Batching::Apart } else { Batching::Together });
+        self.executor.start(workgroup, id, self.batching);
         warps.iter_mut().for_each(|warp| warp.itinerary.go(&self.costs[0]));
     }
 
@@ -84,7 +90,7 @@ impl<'a> Runner<'a> {
         asker: usize,
     ) -> Result<(), End> {
         let (index, batching, ops) = (own.start, workgroup.batching, &self.executor.machine.program.ops);
-        warps[own.clone()].iter_mut().for_each(|warp| warp.itinerary.forget_taken());
+        warps[own.clone()].iter_mut().for_each(|warp| warp.itinerary.forget_taken(self.room));
         let mut held: usize = warps[own.clone()].iter().map(|warp| warp.itinerary.len()).sum();
         let (room, last) = (self.room * own.len(), workgroup.instructions + self.steps * own.len() as u64);
         self.find_warps(&workgroup.batches[index]);

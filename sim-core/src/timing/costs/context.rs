@@ -10,7 +10,7 @@ use crate::timing::fetch::LINE_INSTRUCTIONS;
 use crate::timing::warp::Wait;
 
 /// A gap in counted time after which no earlier result can still be on its way.
-const LONGEST_FIXED_LATENCY: u32 = 256;
+const LONGEST_FIXED_LATENCY: u64 = 256;
 
 /// Whether a multiplier can do it too, as `a * 1 + b` or `a * 2^k`.
 fn fits_either_pipe(op: &Op) -> bool {
@@ -88,23 +88,24 @@ pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
 /// Where the compiler counts out fixed latencies, they do not pass while a warp waits for something else.
 pub fn count_stalls(program: &Program, costs: &mut [Cost]) {
     // When each slot is ready, and from which operation, if straight code never waited for anything else.
-    let mut ready = vec![(0, 0); program.slots + Registers::SPARE_SLOTS];
+    let mut ready = vec![(0u64, 0); program.slots + Registers::SPARE_SLOTS];
     let (mut now, mut start) = (0, 0);
     for ((pc, op), cost) in program.ops.iter().enumerate().zip(costs) {
         let sources = cost.registers.each_read().map(|&(slot, delay)| (ready[slot as usize], delay));
-        let own =
-            sources.filter(|((cycle, _), _)| *cycle > start).map(|((cycle, pc), delay)| (cycle + delay, pc));
+        let own = sources
+            .filter(|((cycle, _), _)| *cycle > start)
+            .map(|((cycle, pc), delay)| (cycle + u64::from(delay), pc));
         let mut result = own.max().unwrap_or_default();
         if !op.free {
             let stall = result.0.saturating_sub(now);
-            cost.stall = Wait::new(stall.into(), result.1, Activity::Arithmetic);
+            cost.stall = Wait::new(stall, result.1, Activity::Arithmetic);
             now += stall;
             result = if side(cost.pipe).is_some() && matches!(op.code, Code::Alu(..)) {
-                (now + cost.latency_cycles(), pc)
+                (now + cost.result.until(), pc)
             } else {
                 (0, 0)
             };
-            now += cost.warp_cycles;
+            now += u64::from(cost.warp_cycles);
         }
         op.results
             .iter()

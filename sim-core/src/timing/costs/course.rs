@@ -13,7 +13,7 @@ pub struct Course {
     pub first: u32,
     /// The executor notes the parts of its access, and that it is done.
     pub has_parts: bool,
-    /// Either of those.
+    /// It may jump, or has parts.
     pub has_notes: bool,
     /// What it does or sees depends on the other warps' progress, so it runs only when it issues.
     pub depends_on_time: bool,

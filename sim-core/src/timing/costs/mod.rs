@@ -61,12 +61,6 @@ pub struct Route {
     pub port_cycles: u16,
 }
 
-impl Cost {
-    pub fn latency_cycles(&self) -> u32 {
-        self.result.until() as u32
-    }
-}
-
 /// How an operation's machine instructions relate.
 #[derive(Clone, Copy)]
 enum Shape {
