@@ -33,7 +33,7 @@ impl Touch<'_> {
 pub trait Observer {
     /// Before an instruction, with the threads that reached it, whatever its guard says.
     fn executed(&mut self, pc: Pc, active: &Active);
-    /// After a branch at which threads parted, if only whole warps.
+    /// After a branch at which threads parted. Where only whole warps did, `warps` is empty.
     fn diverged(&mut self, pc: Pc, warps: &Parted);
     fn touched(&mut self, touch: &Touch);
     fn breached(&mut self, finding: Finding);
