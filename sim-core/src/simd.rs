@@ -51,3 +51,27 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
+
+/// Asks the host to bring `value` into its cache, and does not wait for that.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    prefetch_at(value);
+}
+
+/// The same for any address, even one that holds nothing.
+#[inline(always)]
+pub(crate) fn prefetch_at<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(token: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address)
+            }
+        );
+        fetch(token, address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

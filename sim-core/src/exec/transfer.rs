@@ -15,7 +15,7 @@ use super::registers::{File, Writers};
 use super::{Flow, Machine, Observer, Touch, Who};
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc, Reg};
-use crate::simd::dispatch;
+use crate::simd::{dispatch, prefetch_at};
 use crate::{Breach, Direction, Finding, Rule};
 
 /// A workgroup's own memories.
@@ -114,13 +114,13 @@ impl Transfer<'_> {
             offsets,
         });
         if let Memory::Buffer(index) = memory {
+            let words = machine.global.buffer(index).words();
+            // The host's cache misses overlap here, and would not among the accesses themselves.
+            for chunk in writers.active.chunks.clone() {
+                prefetch_at(words.as_ptr().wrapping_add(offsets.thread(chunk * CHUNK) as usize / 4));
+            }
             let _turn = (direction == Direction::Atomic).then(|| machine.global.lock_atomics());
-            self.with(
-                simd,
-                machine.global.buffer(index).words(),
-                Places { offsets, interleave: None },
-                writers,
-            );
+            self.with(simd, words, Places { offsets, interleave: None }, writers);
             return if matches!(access.sync, Sync::Atomic(..)) { Flow::GlobalAtomic } else { Flow::Continue };
         }
         let interleave = || Interleave {

@@ -27,7 +27,7 @@ pub fn find(
     };
     let (lds, l1) =
         (busiest_core(&|core| core.unit.lds_cycles as f64), busiest_core(&|core| core.unit.l1_cycles as f64));
-    let pipe_cycles = |pipe: Pipe| busiest_scheduler(&|scheduler| scheduler.pipe_cycles[pipe as usize]);
+    let pipe_cycles = |pipe: Pipe| busiest_scheduler(&|scheduler| scheduler.pipe_cycles(pipe));
     let resources = [
         (Bound::Dispatch, workgroups as f64 * target.dispatch.workgroup_cycles),
         (if lds > l1 { Bound::Lds } else { Bound::L1 }, lds + l1),

@@ -1,24 +1,23 @@
 //! A set-associative cache of sectored lines, which evicts the least recently used.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, u32x8};
+use std::hint::select_unpredictable;
 
-use crate::simd::dispatch;
+use fearless_simd::prelude::*;
+use fearless_simd::u32x8;
+
+use crate::simd::prefetch_at;
 
 const WAYS: usize = 8;
+const SET_WORDS: usize = WAYS / 2 + WAYS;
 const AGE_BITS: u32 = WAYS.ilog2();
 const OLDEST: u32 = WAYS as u32 - 1;
 
 /// It starts as plain zeros, so that the host maps only the part that a run touches.
 pub struct Cache {
-    /// Set by set, each line's tag. Below that is its age, exclusive-or its way, so that zeros are an order.
-    tags: Vec<u32>,
-    /// Way by way, so that a cache that is far from full touches little of this.
-    states: Vec<u64>,
+    /// Set by set, the lines' tags and then their states. Below each tag is its line's age, exclusive-or
+    /// its way, so that zeros are an order.
+    words: Vec<u64>,
     sets: u64,
-    /// Only then can a line be dirty.
-    takes_stores: bool,
-    level: Level,
 }
 
 /// What a line knows of each of its sectors.
@@ -41,36 +40,35 @@ pub struct Line<'a> {
 }
 
 impl Cache {
-    pub fn new(bytes: u32, line_bytes: u32, takes_stores: bool, level: Level) -> Self {
+    pub fn new(bytes: u32, line_bytes: u32) -> Self {
         let sets = (bytes / line_bytes) as usize / WAYS;
-        Self {
-            tags: vec![0; WAYS * sets.max(1)],
-            states: vec![0; WAYS * sets.max(1)],
-            sets: sets as u64,
-            takes_stores,
-            level,
-        }
+        Self { words: vec![0; SET_WORDS * sets.max(1)], sets: sets as u64 }
+    }
+
+    /// Neighbouring lines go to neighbouring sets, from a start that hashes the rest of the number.
+    #[inline(always)]
+    fn set_of(&self, number: u64) -> usize {
+        let start = (number >> 6).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+        let set = ((start * self.sets) >> 32) + (number & 63);
+        (if set < self.sets { set } else { set.checked_rem(self.sets).unwrap_or(0) }) as usize
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, number: u64) {
+        let set = self.words.as_ptr().wrapping_add(SET_WORDS * self.set_of(number));
+        [0, SET_WORDS - 1].into_iter().for_each(|word| prefetch_at(set.wrapping_add(word)));
     }
 
     /// Finds line `number`, or makes room for it with no sector valid.
-    #[inline]
-    pub fn line(&mut self, number: u64) -> Line<'_> {
-        // Neighbouring lines go to neighbouring sets, from a start that hashes the rest of the number.
-        let start = (number >> 6).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-        let mut set = ((start * self.sets) >> 32) + (number & 63);
-        if set >= self.sets {
-            set = set.checked_rem(self.sets).unwrap_or(0);
-        }
-        let (tags, may_hit) = (&mut self.tags.as_chunks_mut::<WAYS>().0[set as usize], self.sets > 0);
-        let (way, old_tag) = dispatch!(self.level, simd => use_way(simd, tags, tag_of(number), may_hit));
-        let (state, mut evicted) = (&mut self.states[way * self.sets as usize + set as usize], 0);
-        if old_tag != tag_of(number) || !may_hit {
-            // Not reading the state saves a miss in the host's own cache.
-            if self.takes_stores && old_tag != 0 {
-                evicted = (*state >> (8 * Mark::Dirty as u32)) as u8;
-            }
-            *state = 0;
-        }
+    #[inline(always)]
+    pub fn line<S: Simd>(&mut self, simd: S, number: u64) -> Line<'_> {
+        let (set, may_hit) = (self.set_of(number), self.sets > 0);
+        let (tags, states) = self.words.as_chunks_mut::<SET_WORDS>().0[set].split_at_mut(WAYS / 2);
+        let tags = bytemuck::cast_mut::<[u64; WAYS / 2], _>(tags.try_into().expect("it was split there"));
+        let (way, old_tag) = use_way(simd, tags, tag_of(number), may_hit);
+        let (state, hits) = (&mut states[way], may_hit & (old_tag == tag_of(number)));
+        let evicted = select_unpredictable(hits, 0, (*state >> (8 * Mark::Dirty as u32)) as u8);
+        *state = select_unpredictable(hits, *state, 0);
         Line { state, evicted }
     }
 }
@@ -97,6 +95,7 @@ fn tag_of(number: u64) -> u32 {
 
 impl Line<'_> {
     /// Gives `sectors` the mark, and returns those that lacked it.
+    #[inline(always)]
     pub fn mark(&mut self, mark: Mark, sectors: u8) -> u8 {
         let shift = 8 * mark as u32;
         let lacking = sectors & !(*self.state >> shift) as u8;
@@ -104,14 +103,17 @@ impl Line<'_> {
         lacking
     }
 
+    #[inline(always)]
     pub fn clear(&mut self, mark: Mark, sectors: u8) {
         *self.state &= !(u64::from(sectors) << (8 * mark as u32));
     }
 
+    #[inline(always)]
     pub fn ready(&self) -> u64 {
         *self.state >> MARK_BITS
     }
 
+    #[inline(always)]
     pub fn arrives(&mut self, cycle: u64) {
         *self.state += cycle.saturating_sub(self.ready()) << MARK_BITS;
     }
@@ -123,23 +125,25 @@ mod tests {
 
     #[test]
     fn it_keeps_sectors_apart_and_evicts_the_oldest_line() {
-        let mut cache = Cache::new(WAYS as u32 * 128, 128, true, Level::new());
+        let simd = fearless_simd::Fallback::new();
+        let mut cache = Cache::new(WAYS as u32 * 128, 128);
         for number in 1..=WAYS as u64 {
-            let mut line = cache.line(number);
+            let mut line = cache.line(simd, number);
             line.mark(Mark::Valid, 0b0011);
             line.mark(Mark::Dirty, number as u8);
             line.arrives(100);
         }
-        assert_eq!(cache.line(1).mark(Mark::Valid, 0b0110), 0b0100);
-        assert_eq!(cache.line(99).evicted, 2);
-        assert_eq!(cache.line(1).ready(), 100);
-        assert_eq!(cache.line(2).mark(Mark::Valid, 0b0011), 0b0011);
+        assert_eq!(cache.line(simd, 1).mark(Mark::Valid, 0b0110), 0b0100);
+        assert_eq!(cache.line(simd, 99).evicted, 2);
+        assert_eq!(cache.line(simd, 1).ready(), 100);
+        assert_eq!(cache.line(simd, 2).mark(Mark::Valid, 0b0011), 0b0011);
     }
 
     #[test]
     fn a_cache_of_no_size_always_misses() {
-        let mut cache = Cache::new(0, 128, true, Level::new());
-        cache.line(1).mark(Mark::Valid, 1);
-        assert_eq!(cache.line(1).mark(Mark::Valid, 1), 1);
+        let simd = fearless_simd::Fallback::new();
+        let mut cache = Cache::new(0, 128);
+        cache.line(simd, 1).mark(Mark::Valid, 1);
+        assert_eq!(cache.line(simd, 1).mark(Mark::Valid, 1), 1);
     }
 }

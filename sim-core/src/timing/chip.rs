@@ -3,7 +3,7 @@
 use super::ahead::Runner;
 use super::costs::Cost;
 use super::load_store::Shared;
-use super::warp::Ledger;
+
 use crate::End;
 use crate::exec::Workgroup;
 
@@ -11,9 +11,13 @@ pub struct Chip<'a> {
     pub runner: Runner<'a>,
     pub costs: &'a [Cost],
     pub shared: Shared<'a>,
-    pub ledger: Ledger,
+    /// How many entries a warp's scoreboard has.
+    pub entries: usize,
+    /// Those of the [`Ledger`](super::warp::Ledger).
+    pub accounts: Vec<u64>,
     /// The allocations of workgroups that the executor is through with.
-    pub spares: Vec<Workgroup>,
+    #[expect(clippy::vec_box, reason = "the boxes go to the cores and come back")]
+    pub spares: Vec<Box<Workgroup>>,
     /// A barrier may open while some of its workgroup's warps run.
     pub has_quorums: bool,
     /// The start of the stretch of time that the cores are being taken through.

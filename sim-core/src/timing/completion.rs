@@ -1,5 +1,6 @@
 //! When an instruction whose time is not fixed gives its result, and lets its pipe and its warp go on.
 
+use fearless_simd::Simd;
 use lanesim_configs::Pipe;
 
 use super::ahead::Note;
@@ -20,10 +21,17 @@ pub struct Completion {
 impl LoadStoreUnit {
     /// For the next instruction of `warp`, whose notes it takes.
     #[inline(always)]
-    pub fn complete(&mut self, shared: &mut Shared, cost: &Cost, warp: &mut Warp, at: Moment) -> Completion {
+    pub fn complete<S: Simd>(
+        &mut self,
+        simd: S,
+        shared: &mut Shared,
+        cost: &Cost,
+        warp: &mut Warp,
+        at: Moment,
+    ) -> Completion {
         let (target, now, pc, queued_until) = (shared.target, at.now, warp.pc(), self.free);
         let Served { completes, stall_cycles } = match cost.course.has_parts {
-            true => self.serve(shared, cost, &mut warp.itinerary, at),
+            true => self.serve(simd, shared, cost, &mut warp.itinerary, at),
             false => Served::default(),
         };
         let own = completes.map_or(cost.result.later(now), |(done, activity)| Wait::new(done, pc, activity));

@@ -1,27 +1,20 @@
-//! One SM, CU or Xe-core, and the issue of its warps' instructions.
+//! One SM, CU or Xe-core: it starts, stops and wakes warps around the loop that issues for them.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
-
-use fearless_simd::Simd;
 
 use super::ahead::Note;
 use super::chip::Chip;
-use super::completion::Completion;
-use super::costs::{Cost, Manner};
 use super::fetch::InstructionCache;
+use super::issue::{Issuer, Pause, soonest};
 use super::load_store::LoadStoreUnit;
 use super::memory::Near;
-use super::port::Moment;
 use super::residents::Residents;
-use super::scheduler::{NEVER, Scheduler};
+use super::scheduler::{IsStale, NEVER, Scheduler};
 use super::seat::Seat;
-use super::warp::{Scoreboards, State, Wait, Warp};
-
+use super::warp::{Ledger, Scoreboards, State, Wait, Warp};
 use crate::Activity;
 use crate::program::Pc;
-use crate::simd::dispatch;
-use crate::trace::Tracer;
+use crate::simd::{dispatch, prefetch};
 
 /// How often a core that runs on fetches its warps' next notes.
 const WARM_CYCLES: u64 = 256;
@@ -32,7 +25,8 @@ pub struct Core {
     pub residents: Residents,
     /// Each in its seat. A workgroup's seats are in a row.
     warps: Vec<Warp>,
-    scoreboards: Scoreboards,
+    /// Their [`Scoreboards`].
+    waits: Vec<Wait>,
     /// When it has started its last warp.
     started: u64,
     code: InstructionCache,
@@ -49,12 +43,12 @@ impl Core {
         Self {
             next: NEVER,
             residents: Residents::new(slots, machine.program.shape.subgroups() as usize),
-            warps: Vec::new(),
-            scoreboards: Scoreboards::new(machine.program.slots),
+            warps: Vec::with_capacity(slots * machine.program.shape.subgroups() as usize),
+            waits: Scoreboards::room(slots * machine.program.shape.subgroups() as usize, chip.entries),
             started: (index as f64 * argument_cycles) as u64,
             code: InstructionCache::new(target, chip.costs),
             schedulers: (0..target.cores.schedulers).map(|_| Scheduler::new()).collect(),
-            unit: LoadStoreUnit::new(Near::new(&target.memory, index, lds_bytes, machine.level)),
+            unit: LoadStoreUnit::new(Near::new(&target.memory, index, lds_bytes)),
         }
     }
 
@@ -62,7 +56,7 @@ impl Core {
         let Some((seats, free)) = self.residents.admit(id) else { return };
         self.started = self.started.max(now).max(free);
         self.warps.resize_with(self.warps.len().max(seats.end), Warp::default);
-        self.scoreboards.clear(seats.clone());
+        Scoreboards::clear(&mut self.waits, seats.clone(), chip.entries);
         for seat in seats.clone() {
             let emptiest =
                 (0..self.schedulers.len()).min_by_key(|&at| self.schedulers[at].seats().len()).unwrap_or(0);
@@ -72,89 +66,86 @@ impl Core {
             self.started += u64::from(chip.shared.target.dispatch.warp_cycles);
         }
         self.residents.start(chip, seats.start, &mut self.warps);
+        for warp in &self.warps[seats.clone()] {
+            self.unit.prefetch_lines(&chip.shared, &warp.itinerary);
+        }
         self.resume(chip, seats, None);
         self.next = soonest(&self.schedulers);
     }
 
     /// Issues all that it can before cycle `limit`. With `is_local`, it stops at what other cores could notice.
     pub fn run_until(&mut self, chip: &mut Chip, limit: u64, is_local: bool) {
-        dispatch!(chip.runner.executor.machine.level, simd => self.run_cycles(simd, chip, limit, is_local));
+        let (mut now, mut warm_until) = (self.next, 0);
+        while now < limit {
+            if now >= warm_until {
+                warm_until = limit.min(now + WARM_CYCLES);
+                self.prefetch_notes(chip, warm_until);
+            }
+            let pause;
+            (now, pause) = self.issue(chip, (now, warm_until), is_local);
+            match pause {
+                Pause::Done if now < warm_until => break,
+                Pause::Done => {}
+                Pause::OutOfNotes(seat) => {
+                    self.residents.run_ahead(chip, seat, &mut self.warps, now);
+                    self.warps[seat].itinerary.halt_if_empty();
+                }
+                Pause::Unsettled(seat) => self.settle(chip, seat, now),
+                Pause::Stale(seat) => self.choose(chip, self.warps[seat].scheduler.into()),
+            }
+        }
         self.next = soonest(&self.schedulers);
     }
 
-    #[inline(always)]
-    fn run_cycles<S: Simd>(&mut self, simd: S, chip: &mut Chip, limit: u64, is_local: bool) {
-        let (mut now, mut warm_until, is_traced) = (self.next, 0, chip.runner.tracer.is_some());
-        let (costs, mut issued) = (chip.costs, 0);
-        'cycles: while now < limit {
-            if now >= warm_until {
-                warm_until = now + WARM_CYCLES;
-                self.warm_up(warm_until.min(limit));
-            }
-            // Branching on each scheduler, where a minimum would not, lets the host overlap their work.
-            let (mut index, before) = (0, issued);
-            while let Some(Scheduler { next, .. }) = self.schedulers.get(index) {
-                if next.cycle <= now {
-                    let cost = &costs[next.pc as Pc];
-                    if cost.is_plain & !is_traced {
-                        self.issue::<S, true>(simd, chip, index, cost);
-                    } else if cost.course.is_local | !is_local {
-                        self.issue::<S, false>(simd, chip, index, cost);
-                    } else {
-                        break 'cycles;
-                    }
-                    issued += 1;
-                }
-                index += 1;
-            }
-            now = if issued == before { soonest(&self.schedulers) } else { now + 1 };
-        }
-        chip.issued += issued;
-    }
-
-    /// Has the host fetch what the warps that are ready by then will need.
-    /// Its cache misses overlap here, and would not later.
     #[inline(never)]
-    fn warm_up(&mut self, until: u64) {
-        for (seat, ready) in self.schedulers.iter().flat_map(Scheduler::wishes) {
-            // The first seat stands in for the others, as a branch would be mispredicted.
-            let seat = select_unpredictable(ready < until, seat, 0);
-            self.warps[seat].itinerary.warm_up();
-            self.scoreboards.warm_up(seat);
-        }
+    fn issue(&mut self, chip: &mut Chip, cycles: (u64, u64), is_local: bool) -> (u64, Pause) {
+        dispatch!(chip.runner.executor.machine.level, simd => {
+            let issuer = Issuer {
+                warps: &mut self.warps,
+                scoreboards: Scoreboards::new(&mut self.waits, chip.entries),
+                code: &mut self.code,
+                unit: &mut self.unit,
+                residents: &mut self.residents,
+                costs: chip.costs,
+                ledger: Ledger(&mut chip.accounts),
+                shared: &mut chip.shared,
+                tracer: chip.runner.tracer.as_deref_mut(),
+                epoch: chip.epoch,
+                has_quorums: chip.has_quorums,
+                is_local,
+            };
+            let mut issued = 0;
+            let stop = issuer.run(simd, &mut self.schedulers, cycles, &mut issued);
+            chip.issued += issued;
+            stop
+        })
     }
 
-    /// Issues the next instruction of scheduler `index`. Most are `PLAIN`, and get a copy with fewer tests in it.
-    #[inline(always)]
-    fn issue<S: Simd, const PLAIN: bool>(&mut self, simd: S, chip: &mut Chip, index: usize, cost: &Cost) {
-        let (scheduler, costs, target) = (&mut self.schedulers[index], chip.costs, chip.shared.target);
-        let (now, pc, seat) =
-            (scheduler.next.cycle, scheduler.next.pc as Pc, usize::from(scheduler.next.seat));
-        let mut warp = &mut self.warps[seat];
-        if !PLAIN && cost.course.has_notes & warp.itinerary.is_empty() {
-            self.residents.run_ahead(chip, seat, &mut self.warps, now);
-            warp = &mut self.warps[seat];
-        }
-        if !PLAIN && let Some(tracer) = &mut chip.runner.tracer {
-            stamp(tracer, self.residents.who(seat), warp, now, cost);
-        }
-        let Completion { result, held, blocks } = match PLAIN || cost.is_fixed {
-            true => Completion {
-                result: cost.result.later(now),
-                held: now,
-                blocks: !PLAIN && cost.manner == Manner::Blocking,
-            },
-            false => self.unit.complete(&mut chip.shared, cost, warp, Moment { epoch: chip.epoch, now }),
-        };
-        let rivals = scheduler.issue(simd, cost, held);
-        chip.ledger.charge(warp, pc, now, cost.warp_cycles);
-        let mut own =
-            Seat { warp, scoreboard: self.scoreboards.of(seat), code: &mut self.code, costs, target };
-        let wish = own.move_on(cost, !PLAIN && cost.course.may_jump, result, blocks);
-        scheduler.follow(wish, rivals);
-        if wish.ready == NEVER || !PLAIN && cost.manner == Manner::Barrier {
-            self.settle(chip, seat, now);
-        }
+    // The host's cache holds only a few cores, so each is fetched before its turn, in three steps.
+    // Each step reads what the last one fetched.
+
+    pub fn prefetch_schedulers(&self) {
+        self.schedulers.iter().for_each(Scheduler::prefetch);
+        prefetch(&self.unit);
+        prefetch(&self.unit.near.link);
+    }
+
+    /// For the warps that can issue before cycle `until`.
+    pub fn prefetch_warps(&self, chip: &Chip, until: u64) {
+        dispatch!(chip.runner.executor.machine.level, simd => for scheduler in &self.schedulers {
+            for seat in scheduler.due(simd, until) {
+                prefetch(&self.warps[seat]);
+                self.waits[seat * chip.entries..][..chip.entries].iter().step_by(8).take(4).for_each(prefetch);
+            }
+        });
+    }
+
+    fn prefetch_notes(&self, chip: &Chip, until: u64) {
+        dispatch!(chip.runner.executor.machine.level, simd => for scheduler in &self.schedulers {
+            for seat in scheduler.due(simd, until) {
+                self.warps[seat].itinerary.prefetch();
+            }
+        });
     }
 
     /// Takes a warp that is lost to its next instruction, or to a halt.
@@ -164,21 +155,27 @@ impl Core {
                 let now = self.warps[seat].clock;
                 self.residents.run_ahead(chip, seat, &mut self.warps, now);
             }
-            let (warp, scoreboard, code) = (&mut self.warps[seat], self.scoreboards.of(seat), &mut self.code);
+            let mut scoreboards = Scoreboards::new(&mut self.waits, chip.entries);
+            let (warp, scoreboard, code) = (&mut self.warps[seat], scoreboards.of(seat), &mut self.code);
             let Some(&Note::Go { pc, .. }) = warp.itinerary.pop() else { return warp.state = State::Halted };
             let (resumes, scheduler, place) = (warp.wait, usize::from(warp.scheduler), warp.place.into());
             warp.state = State::Running;
             let wish = Seat { warp, scoreboard, code, costs: chip.costs, target: chip.shared.target }
                 .prepare(pc as Pc, resumes);
-            self.schedulers[scheduler].wake(place, wish);
+            self.schedulers[scheduler].set(place, wish);
         }
     }
 
-    /// After warps have been woken.
-    fn choose(&mut self, chip: &Chip) {
-        dispatch!(chip.runner.executor.machine.level, simd => for scheduler in &mut self.schedulers {
-            scheduler.choose(simd);
+    /// Has scheduler `index` choose again, after a change to its warps.
+    fn choose(&mut self, chip: &Chip, index: usize) {
+        let scheduler = &mut self.schedulers[index];
+        dispatch!(chip.runner.executor.machine.level, simd => if let IsStale(true) = scheduler.choose(simd) {
+            scheduler.refill(simd, |seat| self.warps[seat].wish(chip.costs));
         });
+    }
+
+    fn choose_all(&mut self, chip: &Chip) {
+        (0..self.schedulers.len()).for_each(|index| self.choose(chip, index));
     }
 
     /// Restarts the stopped warps of a workgroup that have more to do, once their barrier `opens`.
@@ -193,10 +190,10 @@ impl Core {
                 );
                 self.find_way(chip, seat);
             }
-            running += usize::from(self.warps[seat].state == State::Running);
+            running += u32::from(self.warps[seat].state == State::Running);
         }
-        *self.residents.running(seats.start) = running;
-        self.choose(chip);
+        *self.residents.running(&self.warps[seats.start]) = running;
+        self.choose_all(chip);
     }
 
     /// For a warp that has halted, is lost, or has come to a barrier. It may be the last there, or the last to exit.
@@ -204,11 +201,10 @@ impl Core {
     fn settle(&mut self, chip: &mut Chip, seat: usize, now: u64) {
         if self.warps[seat].state == State::Lost {
             self.find_way(chip, seat);
-            self.choose(chip);
+            *self.residents.running(&self.warps[seat]) -= u32::from(self.warps[seat].state == State::Halted);
         }
-        let running = self.residents.running(seat);
-        *running -= usize::from(self.warps[seat].state == State::Halted);
-        if *running > 0 && !chip.has_quorums {
+        self.choose(chip, self.warps[seat].scheduler.into());
+        if *self.residents.running(&self.warps[seat]) > 0 && !chip.has_quorums {
             return;
         }
         let (target, seats) = (chip.shared.target, self.residents.seats_around(seat));
@@ -218,7 +214,7 @@ impl Core {
             if may_resume {
                 self.resume(chip, seats.clone(), Some(opens));
             }
-            if *self.residents.running(seat) > 0 {
+            if *self.residents.running(&self.warps[seat]) > 0 {
                 return;
             } else if !may_resume {
                 return self.retire(chip, seats, now);
@@ -231,19 +227,9 @@ impl Core {
             scheduler.remove(seats.clone());
             scheduler.seats().zip(0..).for_each(|(seat, place)| self.warps[seat].place = place);
         }
+        self.choose_all(chip);
         let free = now + u64::from(chip.shared.target.dispatch.turnover_cycles);
         self.residents.retire(chip, seats.start, free);
         (chip.finished, chip.last_end) = (chip.finished + 1, chip.last_end.max(now + 1));
     }
-}
-
-#[inline(always)]
-fn soonest(schedulers: &[Scheduler]) -> u64 {
-    schedulers.iter().map(|scheduler| scheduler.next.cycle).fold(NEVER, u64::min)
-}
-
-/// Gives the tracer the time of the instruction that `warp` issues `now`.
-#[inline(never)]
-fn stamp(tracer: &mut Tracer, who: (u64, usize), warp: &Warp, now: u64, cost: &Cost) {
-    tracer.issued(who, [warp.clock, warp.wait.until(), now], warp.wait.cause(), cost.warp_cycles);
 }

@@ -1,5 +1,6 @@
 //! A core's load-store unit, through which its LDS accesses, L1 accesses and shuffles all queue.
 
+use fearless_simd::Simd;
 use lanesim_configs::Target;
 use lanesim_isa::MAX_LANES;
 
@@ -61,8 +62,9 @@ impl LoadStoreUnit {
 
     /// Takes the parts of an access from `itinerary`, up to their end.
     #[inline(always)]
-    pub fn serve(
+    pub fn serve<S: Simd>(
         &mut self,
+        simd: S,
         shared: &mut Shared,
         cost: &Cost,
         itinerary: &mut Itinerary,
@@ -93,7 +95,7 @@ impl LoadStoreUnit {
                 Note::Global { buffer, cycles, lines, is_last } => {
                     is_over = is_last;
                     let global = Global { route, manner, buffer, cycles: cycles.into() };
-                    (self.serve_lines(shared, global, itinerary.lines(lines), at), Activity::Memory)
+                    (self.serve_lines(simd, shared, global, (itinerary, lines), at), Activity::Memory)
                 }
                 _ => break,
             };
@@ -102,10 +104,39 @@ impl LoadStoreUnit {
         served
     }
 
-    /// Gives the cycle at which the access completes.
+    /// Has the host fetch what the warp's next access will look up.
+    #[inline(always)]
+    pub fn prefetch_lines(&self, shared: &Shared, itinerary: &Itinerary) {
+        let Some((buffer, lines)) = itinerary.upcoming() else { return };
+        for Line { number, .. } in lines {
+            self.near.prefetch(&shared.far, line_of(buffer, number));
+        }
+    }
+
+    /// For the next `count` lines of `itinerary`. Gives the cycle at which the access completes.
     #[inline(never)]
-    fn serve_lines(
+    fn serve_lines<S: Simd>(
         &mut self,
+        simd: S,
+        shared: &mut Shared,
+        global: Global,
+        (itinerary, count): (&mut Itinerary, u8),
+        at: Moment,
+    ) -> u64 {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let completes = self.request(simd, shared, global, itinerary.lines(count), at);
+                self.prefetch_lines(shared, itinerary);
+                completes
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn request<S: Simd>(
+        &mut self,
+        simd: S,
         shared: &mut Shared,
         global: Global,
         lines: impl ExactSizeIterator<Item = Line> + Clone,
@@ -116,18 +147,19 @@ impl LoadStoreUnit {
         let now = self.use_l1(at.now, cycles) + u64::from(cycles - 1) * u64::from(target.lds.pass_cycles);
         let (at, near, mut completes) = (Moment { now, ..at }, &mut self.near, 0);
         for Line { number, sectors, turns, most_turns } in lines {
-            let request = Request { line: (u64::from(global.buffer) + 1) << 32 | u64::from(number), sectors };
+            let request = Request { line: line_of(global.buffer, number), sectors };
             let (lands, returns) = match route.direction {
-                Direction::Load if route.is_coherent => (0, far.load_from_home(&mut near.link, at, request)),
-                Direction::Load if route.is_uncached => (0, far.load(&mut near.link, at, request)),
-                Direction::Load => (0, near.load(far, at, request)),
-                Direction::Store => (far.store(&mut near.link, at, request), now),
+                Direction::Load if route.is_coherent | route.is_uncached => {
+                    (0, far.load_past_l1(simd, &mut near.link, at, request, route.is_coherent))
+                }
+                Direction::Load => (0, near.load(simd, far, at, request)),
+                Direction::Store => (far.store(simd, &mut near.link, at, request), now),
                 Direction::Atomic => {
                     let in_order =
                         if global.manner == Manner::FloatAtomic { config.float_atomic_cycles } else { 0.0 };
                     let cycles =
                         (f64::from(turns) * config.atomic_cycles).max(f64::from(most_turns) * in_order);
-                    far.atomic(&mut near.link, at, request, cycles)
+                    far.atomic(simd, &mut near.link, at, request, cycles)
                 }
             };
             (*drained, completes) = (lands.max(*drained), returns.max(completes));
@@ -146,7 +178,13 @@ struct Global {
     cycles: u32,
 }
 
+#[inline(always)]
+fn line_of(buffer: u16, number: u32) -> u64 {
+    (u64::from(buffer) + 1) << 32 | u64::from(number)
+}
+
 /// The L1 looks up one line a cycle in each bank of its tags.
+#[inline(always)]
 fn lookup_cycles(target: &Target, lines: impl ExactSizeIterator<Item = Line>) -> u32 {
     if lines.len() == 1 {
         return 1;

@@ -1,6 +1,6 @@
 //! The way from a core to memory: its L1 and its link, the shared L2, and DRAM.
 
-use fearless_simd::Level;
+use fearless_simd::Simd;
 use lanesim_configs::Memory;
 
 use super::cache::{Cache, Mark};
@@ -58,32 +58,39 @@ impl Link {
 
 impl Near {
     /// For the core of that number, whose workgroups take `lds_bytes`.
-    pub fn new(config: &Memory, core: u64, lds_bytes: u32, level: Level) -> Self {
+    pub fn new(config: &Memory, core: u64, lds_bytes: u32) -> Self {
         let bytes = config.l1.bytes.saturating_sub(if config.l1_holds_lds { lds_bytes } else { 0 });
         Self {
-            l1: Cache::new(bytes, config.sector_bytes * config.line_sectors, false, level),
+            l1: Cache::new(bytes, config.sector_bytes * config.line_sectors),
             link: Link { core, inward: Port::default(), outward: Port::default() },
         }
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, far: &Far, line: u64) {
+        self.l1.prefetch(line);
+        far.l2.prefetch(line);
+    }
+
     /// The cycle at which the data is in registers.
-    pub fn load(&mut self, far: &mut Far, at: Moment, request: Request) -> u64 {
-        let mut line = self.l1.line(request.line);
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, far: &mut Far, at: Moment, request: Request) -> u64 {
+        let mut line = self.l1.line(simd, request.line);
         let sectors = line.mark(Mark::Valid, request.sectors);
         if sectors != 0 {
-            line.arrives(far.load(&mut self.link, at, Request { sectors, ..request }));
+            line.arrives(far.load(simd, &mut self.link, at, Request { sectors, ..request }));
         }
         line.ready().max(at.now + u64::from(far.config.l1.latency_cycles))
     }
 }
 
 impl<'a> Far<'a> {
-    pub fn new(config: &'a Memory, level: Level) -> Self {
+    pub fn new(config: &'a Memory) -> Self {
         let line_bytes = config.sector_bytes * config.line_sectors;
         let per_sector = |bytes_per_cycle: u32| f64::from(config.sector_bytes) / f64::from(bytes_per_cycle);
         Self {
             config,
-            l2: Cache::new(config.l2.bytes, line_bytes, true, level),
+            l2: Cache::new(config.l2.bytes, line_bytes),
             reads: Port::default(),
             writes: Port::default(),
             slices: Ports::new(config.slices),
@@ -111,20 +118,24 @@ impl<'a> Far<'a> {
     }
 
     /// How many sectors' time a request takes to move.
+    #[inline(always)]
     fn weight(&self, request: Request) -> f64 {
         f64::from(request.sectors.count_ones()).max(self.config.least_sectors)
     }
 
+    #[inline(always)]
     fn is_remote(&self, link: &Link, request: Request) -> bool {
         hash((request.line >> self.piece_shift) / PIECES_IN_A_HALF) & 1 != link.core % 2
     }
 
     /// The way out of a core takes a header and then the sectors.
+    #[inline(always)]
     fn send(&self, link: &mut Link, at: Moment, request: Request) -> u64 {
         link.outward.serve(at, f64::from(1 + request.sectors.count_ones()) * self.config.link_store_cycles)
     }
 
     /// A latency that is `mean` over all pairs of a core and a place in the L2.
+    #[inline(always)]
     fn way(&self, link: &Link, request: Request, mean: u32) -> u64 {
         let spread = u64::from(self.config.spread_cycles);
         let pair = hash((((request.line >> self.piece_shift) / PIECES_IN_A_HALF) << 12) + link.core);
@@ -132,9 +143,17 @@ impl<'a> Far<'a> {
     }
 
     /// Brings the sectors into the L2, and gives the cycle from which the core's half can serve them.
-    fn fetch(&mut self, at: Moment, request: Request, is_remote: bool, is_written: bool) -> u64 {
+    #[inline(always)]
+    fn fetch<S: Simd>(
+        &mut self,
+        simd: S,
+        at: Moment,
+        request: Request,
+        is_remote: bool,
+        is_written: bool,
+    ) -> u64 {
         let config = self.config;
-        let mut line = self.l2.line(request.line);
+        let mut line = self.l2.line(simd, request.line);
         let mut moved = line.evicted.count_ones();
         let missing = line.mark(Mark::Valid, request.sectors);
         let fetched = missing | line.mark(Mark::Valid, bursts(missing, config.dram_burst_sectors));
@@ -153,23 +172,40 @@ impl<'a> Far<'a> {
         line.ready().max(at.now) + if crosses { config.far_cycles.into() } else { 0 }
     }
 
-    pub fn load(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
+    #[inline(always)]
+    pub fn load<S: Simd>(&mut self, simd: S, link: &mut Link, at: Moment, request: Request) -> u64 {
         let weight = self.weight(request);
         let on_link = link.inward.serve(at, weight * self.link_cycles);
         let moved = on_link.max(self.reads.serve(at, weight * self.l2_cycles));
-        moved.max(self.fetch(at, request, self.is_remote(link, request), false))
+        moved.max(self.fetch(simd, at, request, self.is_remote(link, request), false))
             + self.way(link, request, self.config.l2.latency_cycles)
     }
 
-    /// A load that must see other cores' stores, and so goes to the line's home.
-    pub fn load_from_home(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
-        self.l2.line(request.line).clear(Mark::Copied, request.sectors);
-        self.load(link, at, request)
+    /// One that `is_coherent` must see other cores' stores, and so goes to the line's home.
+    #[inline(never)]
+    pub fn load_past_l1<S: Simd>(
+        &mut self,
+        simd: S,
+        link: &mut Link,
+        at: Moment,
+        request: Request,
+        is_coherent: bool,
+    ) -> u64 {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                if is_coherent {
+                    self.l2.line(simd, request.line).clear(Mark::Copied, request.sectors);
+                }
+                self.load(simd, link, at, request)
+            },
+        )
     }
 
     /// A store goes through the L1 and fetches nothing. Gives the cycle at which the L2 has it.
-    pub fn store(&mut self, link: &mut Link, at: Moment, request: Request) -> u64 {
-        let mut line = self.l2.line(request.line);
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, simd: S, link: &mut Link, at: Moment, request: Request) -> u64 {
+        let mut line = self.l2.line(simd, request.line);
         line.mark(Mark::Valid, request.sectors);
         line.mark(Mark::Dirty, request.sectors);
         let written_back = match line.evicted.count_ones() {
@@ -185,7 +221,15 @@ impl<'a> Far<'a> {
     }
 
     /// An atomic that holds its slice for `cycles`. Gives when it is done, and when its old values are back.
-    pub fn atomic(&mut self, link: &mut Link, at: Moment, request: Request, cycles: f64) -> (u64, u64) {
+    #[inline(always)]
+    pub fn atomic<S: Simd>(
+        &mut self,
+        simd: S,
+        link: &mut Link,
+        at: Moment,
+        request: Request,
+        cycles: f64,
+    ) -> (u64, u64) {
         let config = self.config;
         let on_link = self.send(link, at, request);
         let taken = self
@@ -195,11 +239,12 @@ impl<'a> Far<'a> {
         // It always goes to the line's home, so a copy does not shorten the way.
         let way = config.atomic_latency_cycles.saturating_sub(config.far_cycles / 2)
             + if self.is_remote(link, request) { config.far_cycles } else { 0 };
-        (done, done.max(self.fetch(at, request, false, true)) + self.way(link, request, way))
+        (done, done.max(self.fetch(simd, at, request, false, true)) + self.way(link, request, way))
     }
 }
 
 /// How long the bank of a `piece` is still closed for its refresh at cycle `now`.
+#[inline(always)]
 fn refresh_wait(config: &Memory, piece: u64, now: u64) -> u64 {
     let phase = (now + hash(piece / 2)) % u64::from(config.refresh_period_cycles);
     u64::from(config.refresh_cycles).saturating_sub(phase)
@@ -211,6 +256,7 @@ fn mean_refresh_wait(config: &Memory) -> u32 {
 }
 
 /// All sectors of the aligned runs of `size` that hold any of `sectors`.
+#[inline(always)]
 fn bursts(sectors: u8, size: u32) -> u8 {
     // Each sector passes its bit to the neighbour at that distance, within the run.
     let widen = |sectors: u8, (distance, lower): (u32, u8)| {

@@ -11,6 +11,7 @@ mod completion;
 mod core;
 mod costs;
 mod fetch;
+mod issue;
 mod load_store;
 mod memory;
 mod port;
@@ -55,12 +56,14 @@ pub fn run<'a>(
     if program.ops.len() > Wait::OPS {
         return Err(too_long(format!("the kernel has over {} instructions", Wait::OPS)));
     }
-    let (costs, warps) = (&costs::table(program, target), resident * u64::from(program.shape.subgroups()));
+    let (costs, entries) = &costs::table(program, target, tracer.is_some());
+    let warps = resident * u64::from(program.shape.subgroups());
     let mut chip = Chip {
         runner: Runner::new(machine, target, costs, settings.lookahead, warps),
         costs,
-        shared: Shared { target, far: Far::new(&target.memory, machine.level), drained: 0 },
-        ledger: Ledger::new(costs.len()),
+        shared: Shared { target, far: Far::new(&target.memory), drained: 0 },
+        entries: *entries,
+        accounts: Ledger::accounts(costs.len()),
         spares: Vec::new(),
         has_quorums: costs::has_quorums(program),
         epoch: 0,
@@ -81,7 +84,7 @@ pub fn run<'a>(
 
     let end = run_epochs(&mut chip, &mut cores, &mut dispatcher, settings)?;
     let mut tally = chip.runner.profiler.tally;
-    chip.ledger.copy_into(&mut tally, costs);
+    Ledger(&mut chip.accounts).copy_into(&mut tally, costs);
     let timing = (end == End::Finished).then(|| {
         let (cycles, launch_cycles) =
             (chip.last_end.max(chip.shared.drained), u64::from(target.dispatch.launch_cycles));
@@ -101,7 +104,7 @@ fn run_epochs(
     dispatcher: &mut Dispatcher,
     settings: &Settings,
 ) -> Result<End, Diagnostic> {
-    let mut watchdog = Watchdog::new(&chip.runner.executor.machine);
+    let (mut watchdog, mut due) = (Watchdog::new(&chip.runner.executor.machine), Vec::new());
 
     let epoch_cycles =
         chip.shared.target.dispatch.turnover_cycles.clamp(*EPOCH_CYCLES.start(), *EPOCH_CYCLES.end());
@@ -109,17 +112,20 @@ fn run_epochs(
         if chip.epoch > Wait::LAST_CYCLE {
             return Err(too_long(format!("the launch takes over {} cycles", Wait::LAST_CYCLE)));
         }
-        let (limit, mut next) = ((chip.epoch + 1).next_multiple_of(epoch_cycles.into()), NEVER);
+        let limit = (chip.epoch + 1).next_multiple_of(epoch_cycles.into());
         dispatcher.dispatch(chip, cores, limit);
-        for core in cores.iter_mut() {
-            if core.next < limit {
-                core.run_until(chip, limit, false);
-                if dispatcher.waiting.is_empty() || !core.residents.has_room() {
-                    core.run_until(chip, limit + LOCAL_CYCLES, true);
-                }
+        due.clear();
+        due.extend((0..cores.len()).filter(|&index| cores[index].next < limit));
+        for (turn, &index) in due.iter().enumerate() {
+            due.get(turn + 2).inspect(|&&later| cores[later].prefetch_schedulers());
+            due.get(turn + 1).inspect(|&&next| cores[next].prefetch_warps(chip, limit));
+            let core = &mut cores[index];
+            core.run_until(chip, limit, false);
+            if dispatcher.waiting.is_empty() || !core.residents.has_room() {
+                core.run_until(chip, limit + LOCAL_CYCLES, true);
             }
-            next = next.min(core.next);
         }
+        let next = cores.iter().map(|core| core.next).fold(NEVER, u64::min);
 
         watchdog.count(std::mem::take(&mut chip.issued));
         if chip.finished > 0 {

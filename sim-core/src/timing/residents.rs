@@ -11,8 +11,8 @@ use crate::exec::Workgroup;
 struct Resident {
     id: u64,
     /// Until the executor is through with it, which is often long before the clock is.
-    workgroup: Option<Workgroup>,
-    running: usize,
+    workgroup: Option<Box<Workgroup>>,
+    running: u32,
 }
 
 pub struct Residents {
@@ -38,7 +38,7 @@ impl Residents {
 
     /// Those that the executor has not finished.
     pub fn workgroups(&self) -> impl Iterator<Item = &Workgroup> {
-        self.slots.iter().filter_map(|resident| resident.workgroup.as_ref())
+        self.slots.iter().filter_map(|resident| resident.workgroup.as_deref())
     }
 
     #[inline(always)]
@@ -60,10 +60,10 @@ impl Residents {
         (self.slots[self.slot(seat)].id, (seat as u32 % self.warps) as usize)
     }
 
-    /// How many warps of the workgroup of `seat` have neither exited nor stopped at a barrier.
-    pub fn running(&mut self, seat: usize) -> &mut usize {
-        let slot = self.slot(seat);
-        &mut self.slots[slot].running
+    /// How many warps of the workgroup of `warp` have neither exited nor stopped at a barrier.
+    #[inline(always)]
+    pub fn running(&mut self, warp: &Warp) -> &mut u32 {
+        &mut self.slots[usize::from(warp.itinerary.slot)].running
     }
 
     /// Gives workgroup `id` its seats, and says from when they are free.
@@ -77,6 +77,7 @@ impl Residents {
     pub fn start(&mut self, chip: &mut Chip, seat: usize, warps: &mut [Warp]) {
         let (slot, mut workgroup) = (self.slot(seat), chip.spares.pop().unwrap_or_default());
         chip.runner.start(&mut workgroup, self.slots[slot].id, &mut warps[self.seats(slot)]);
+        warps[self.seats(slot)].iter_mut().for_each(|warp| warp.itinerary.slot = slot as u16);
         self.slots[slot].workgroup = Some(workgroup);
         self.run_ahead(chip, seat, warps, 0);
     }

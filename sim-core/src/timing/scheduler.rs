@@ -1,8 +1,7 @@
 //! One of a core's warp schedulers: the same warp for as long as it can issue, then the one
 //! that has been ready longest.
 //!
-//! The choice is made after every instruction. For up to sixteen warps it is a minimum over a vector,
-//! with no branch to mispredict.
+//! The choice is made after every instruction. It is a minimum over a vector, with no branch to mispredict.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -10,240 +9,312 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 use lanesim_configs::Pipe;
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use strum::EnumCount;
 
 use super::costs::Cost;
 use crate::exec::{CHUNK, Chunk};
+use crate::simd::prefetch;
 
 pub const NEVER: u64 = u64::MAX;
 /// Warps that have been ready for longer than this go by age.
-const MOST_WAIT: u32 = (1 << RANK_BITS) - 1;
+const MOST_WAIT: u32 = (1 << (RANK_BITS - 1)) - 1;
 
 // In the vector, a warp's key is its earliest cycle, then its rank by how long it has been ready, then its place.
-const RANK_BITS: u32 = 10;
+const RANK_BITS: u32 = 11;
+/// Rank 0 is for the warp that goes on issuing.
+const RANKS: u32 = (1 << RANK_BITS) - 1;
 const PLACE_BITS: u32 = CHUNK.ilog2();
+const CYCLE_SHIFT: u32 = RANK_BITS + PLACE_BITS;
 /// The cycle there of a warp that is stopped, and of any that is too far off to hold.
-const FAR: u32 = u32::MAX >> (RANK_BITS + PLACE_BITS);
+const STOPPED: u32 = u32::MAX >> CYCLE_SHIFT;
+const FAR: u32 = STOPPED - 1;
 
 /// The instruction that a warp is to issue next.
 #[derive(Clone, Copy)]
 pub struct Wish {
-    /// When its operands are ready, or [`NEVER`] while the warp is stopped.
+    /// When its operands are ready.
     pub ready: u64,
-    pub pc: u32,
     pub pipe: Pipe,
-}
-
-impl Wish {
-    pub const NONE: Wish = Wish { ready: NEVER, pc: 0, pipe: Pipe::Integer };
 }
 
 /// An issue that has been decided.
 #[derive(Clone, Copy)]
 pub struct Choice {
     pub cycle: u64,
-    pub pc: u32,
     /// Which of the core's warps it is, and its place among the scheduler's.
     pub seat: u16,
     place: u16,
 }
 
-/// The first sixteen warps' wishes as vectors.
+/// Sixteen warps' wishes, in cycles from the scheduler's base.
+#[derive(Clone)]
 struct Row {
     ready: Chunk,
     /// When its pipe is free too.
     earliest: Chunk,
     pipes: Chunk,
-    /// The cycle that those count from. No issue comes before it.
-    base: u64,
+    seats: [u16; CHUNK],
 }
 
-/// The least key among the warps but the one that has just issued.
-#[must_use]
-pub struct Rivals(u32);
-
-pub struct Scheduler {
-    row: Row,
-    pub next: Choice,
-    /// The place of the warp that issued last.
-    last: usize,
+#[derive(Clone, Copy, Default)]
+struct PipeTime {
     free: u64,
-    /// Each warp's wish and seat, oldest first.
-    entries: Vec<(Wish, u16)>,
-    pipes_free: [u64; Pipe::COUNT],
+    busy_cycles: u64,
+}
+
+/// What an issue leaves, in cycles from the base.
+#[must_use]
+pub struct Rivals {
+    /// The least key among the other warps of the first row.
+    least: u32,
+    /// When the scheduler is free again, and when the pipe that was taken is.
+    free: u64,
+    pipe: (Pipe, u64),
+}
+
+/// The scheduler has no choice until it gets a [`Scheduler::refill`].
+#[must_use]
+pub struct IsStale(pub bool);
+
+#[repr(C)]
+pub struct Scheduler {
+    /// Its oldest warps. Few targets hold more.
+    first: Row,
+    pub next: Choice,
+    /// The cycle that the rows count from. It is 0, or long enough before the next issue to rank all waits.
+    base: u64,
+    free: u64,
     pub issue_cycles: u64,
-    pub pipe_cycles: [u64; Pipe::COUNT],
+    /// The place of the warp that issued last.
+    last: u16,
+    warps: u16,
+    /// Some cycle does not fit the rows.
+    is_stale: bool,
+    pipes: [PipeTime; Pipe::COUNT],
+    more: Vec<Row>,
 }
 
 impl Scheduler {
     pub fn new() -> Self {
         Self {
-            row: Row::empty(0),
-            next: Choice { cycle: NEVER, pc: 0, seat: 0, place: 0 },
-            last: 0,
+            first: Row::EMPTY,
+            next: Choice { cycle: NEVER, seat: 0, place: 0 },
+            base: 0,
             free: 0,
-            entries: Vec::new(),
-            pipes_free: [0; Pipe::COUNT],
             issue_cycles: 0,
-            pipe_cycles: [0; Pipe::COUNT],
+            last: 0,
+            warps: 0,
+            is_stale: false,
+            pipes: Default::default(),
+            more: Vec::new(),
         }
+    }
+
+    pub fn pipe_cycles(&self, pipe: Pipe) -> u64 {
+        self.pipes[pipe as usize].busy_cycles
     }
 
     /// Those of its warps, in the order of their places.
     pub fn seats(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.entries.iter().map(|&(_, seat)| seat.into())
+        (0..usize::from(self.warps)).map(|place| self.row(place).seats[place % CHUNK].into())
     }
 
-    /// Each warp's seat, and when it is ready.
-    #[inline]
-    pub fn wishes(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.entries.iter().map(|&(wish, seat)| (seat.into(), wish.ready))
+    /// The seats of those of its oldest warps that can issue before cycle `until`.
+    #[inline(always)]
+    pub fn due<S: Simd>(&self, simd: S, until: u64) -> impl Iterator<Item = usize> + use<'_, S> {
+        let due = self.first.earliest.vector(simd).simd_lt(self.relative(until.max(self.base))).to_bitmask();
+        lanes_of(LaneMask::from(due as u16)).map(|place| self.first.seats[place % CHUNK].into())
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(&self.first.ready);
+        prefetch(&self.first.earliest);
+        prefetch(&self.first.pipes);
+        prefetch(&self.first.seats);
+        prefetch(&self.next);
+        self.pipes.iter().step_by(4).for_each(prefetch);
     }
 
     /// Takes on a warp that is stopped, and gives its place.
     pub fn add(&mut self, seat: usize) -> usize {
-        self.entries.push((Wish::NONE, seat as u16));
-        self.entries.len() - 1
+        let place = usize::from(self.warps);
+        self.more.resize(place / CHUNK, Row::EMPTY);
+        self.row_mut(place).seats[place % CHUNK] = seat as u16;
+        self.warps += 1;
+        place
     }
 
-    /// The others move up to new places.
+    /// For warps that are stopped. The others move up to new places. Follow it with [`Self::choose`].
     pub fn remove(&mut self, seats: Range<usize>) {
-        self.entries.retain(|&(_, seat)| !seats.contains(&seat.into()));
-        self.last = 0;
-        self.fill_row();
-        self.choose_one_by_one();
+        let mut kept = 0;
+        for place in 0..usize::from(self.warps) {
+            let (row, at) = (self.row_mut(place), place % CHUNK);
+            let earliest = std::mem::replace(&mut row.earliest.0[at], STOPPED);
+            let (ready, pipe, seat) = (row.ready.0[at], row.pipes.0[at], row.seats[at]);
+            if !seats.contains(&seat.into()) {
+                let (row, at) = (self.row_mut(kept), kept % CHUNK);
+                (row.ready.0[at], row.earliest.0[at], row.pipes.0[at], row.seats[at]) =
+                    (ready, earliest, pipe, seat);
+                kept += 1;
+            }
+        }
+        (self.warps, self.last) = (kept as u16, 0);
+        self.more.truncate(kept.saturating_sub(1) / CHUNK);
     }
 
-    /// For a warp that was stopped. Follow it with [`Self::choose`].
+    /// Gives a warp its wish, or stops it. Follow it with [`Self::choose`].
     #[inline]
-    pub fn wake(&mut self, place: usize, wish: Wish) {
-        self.entries[place].0 = wish;
-        if place < CHUNK {
-            let relative = |cycle: u64| self.row.relative(cycle.max(self.row.base));
-            (self.row.ready.0[place], self.row.earliest.0[place]) =
-                (relative(wish.ready), relative(self.earliest(wish)));
-            self.row.pipes.0[place] = wish.pipe as u32;
-        }
+    pub fn set(&mut self, place: usize, wish: Option<Wish>) {
+        let Some(wish) = wish else { return self.row_mut(place).earliest.0[place % CHUNK] = STOPPED };
+        self.is_stale |= wish.ready <= self.base && self.base > 0;
+        let relative = |cycle: u64| self.relative(cycle.max(self.base));
+        let (ready, earliest) = (relative(wish.ready), relative(self.earliest(wish)));
+        let (row, at) = (self.row_mut(place), place % CHUNK);
+        (row.ready.0[at], row.earliest.0[at], row.pipes.0[at]) = (ready, earliest, wish.pipe as u32);
     }
 
     /// Issues the next instruction, which keeps its pipe until `held` at least. Follow it with [`Self::follow`].
     ///
     /// The host can find the best of the other warps while it works out what this one does next.
     #[inline(always)]
-    pub fn issue<S: Simd>(
-        &mut self,
-        simd: S,
-        &Cost { pipe, instructions, pipe_cycles, .. }: &Cost,
-        held: u64,
-    ) -> Rivals {
-        let (now, place) = (self.next.cycle, usize::from(self.next.place));
-        let pipe_free = held.max(now + u64::from(pipe_cycles));
-        (self.last, self.free, self.pipes_free[pipe as usize]) =
-            (place, now + u64::from(instructions), pipe_free);
-        self.issue_cycles += u64::from(instructions);
-        self.pipe_cycles[pipe as usize] += u64::from(pipe_cycles);
+    pub fn issue<S: Simd>(&mut self, simd: S, cost: &Cost, held: u64) -> Rivals {
+        let (now, place, pipe) = (self.next.cycle, self.next.place, &mut self.pipes[cost.pipe as usize]);
+        let pipe_free = held.max(now + u64::from(cost.pipe_cycles));
+        (pipe.free, pipe.busy_cycles) = (pipe_free, pipe.busy_cycles + u64::from(cost.pipe_cycles));
+        (self.last, self.free) = (place, now + u64::from(cost.instructions));
+        self.issue_cycles += u64::from(cost.instructions);
 
-        let (earliest, waits) =
-            (self.row.earliest.vector(simd), self.row.pipes.vector(simd).simd_eq(pipe as u32));
-        let earliest = waits.select(earliest.max(self.row.relative(pipe_free)), earliest);
-        let earliest =
-            Chunk::INDICES.vector(simd).simd_eq(place as u32).select(u32x16::splat(simd, FAR), earliest);
-        self.row.earliest.0 = earliest.to_array();
-        Rivals(self.least_key(simd, earliest))
+        // Cycles that do not fit make nonsense here, and `follow` then does not use it.
+        let (free, pipe_free) = (self.free - self.base, pipe_free - self.base);
+        self.first.hold(simd, cost.pipe, pipe_free as u32);
+        let is_own = Chunk::INDICES.vector(simd).simd_eq(u32::from(place));
+        let keys = is_own.select(u32x16::splat(simd, u32::MAX), self.first.keys(simd, free as u32));
+        Rivals { least: keys.reduce_min(), free, pipe: (cost.pipe, pipe_free) }
     }
 
-    /// Takes the next `wish` of the warp that has just issued, and chooses.
+    /// Takes the next `wish` of the warp that has just issued, unless that has stopped, and chooses.
     #[inline(always)]
-    pub fn follow(&mut self, wish: Wish, Rivals(least): Rivals) {
-        let (place, free) = (self.last, self.row.relative(self.free));
-        self.entries[place].0 = wish;
-        let (ready, earliest) = (self.row.relative(wish.ready), self.row.relative(self.earliest(wish)));
-        let cycle = earliest.max(free);
-        let own = cycle << (RANK_BITS + PLACE_BITS)
-            | ((cycle - ready).min(MOST_WAIT) ^ MOST_WAIT) << PLACE_BITS
-            | place as u32;
-        let least = select_unpredictable(cycle == free, own, own.min(least));
-        if place < CHUNK {
-            (self.row.ready.0[place], self.row.earliest.0[place], self.row.pipes.0[place]) =
-                (ready, earliest, wish.pipe as u32);
+    pub fn follow<S: Simd>(&mut self, simd: S, wish: Option<Wish>, rivals: Rivals) -> IsStale {
+        let Rivals { least, free, pipe } = rivals;
+        let (ready, earliest) =
+            wish.map_or((0, 0), |wish| (wish.ready - self.base, self.earliest(wish) - self.base));
+        if (earliest | free | pipe.1) >= FAR.into() {
+            self.is_stale = true;
+            return IsStale(true);
+        } else if usize::from(self.warps) > CHUNK {
+            return self.follow_in_rows(simd, wish, pipe);
         }
-        self.take(least);
-    }
-
-    #[inline(always)]
-    pub fn choose<S: Simd>(&mut self, simd: S) {
-        match self.entries.get(self.last) {
-            Some(&(wish, _)) if self.earliest(wish) <= self.free => self.decide(self.free, self.last),
-            _ => self.take(self.least_key(simd, self.row.earliest.vector(simd))),
-        }
-    }
-
-    #[inline(always)]
-    fn least_key<S: Simd>(&self, simd: S, earliest: u32x16<S>) -> u32 {
-        let cycles = earliest.max(self.row.relative(self.free));
-        let ranks = (cycles - self.row.ready.vector(simd)).min(MOST_WAIT) ^ MOST_WAIT;
-        (cycles << (RANK_BITS + PLACE_BITS) | ranks << PLACE_BITS | Chunk::INDICES.vector(simd)).reduce_min()
-    }
-
-    #[inline(always)]
-    fn take(&mut self, key: u32) {
-        match key >> (RANK_BITS + PLACE_BITS) {
-            cycle if cycle < FAR && self.entries.len() <= CHUNK => {
-                self.decide(self.row.base + u64::from(cycle), key as usize % CHUNK)
-            }
-            _ => self.choose_beyond_row(),
-        }
-    }
-
-    #[inline(always)]
-    fn decide(&mut self, cycle: u64, place: usize) {
-        self.next.cycle = cycle;
-        if let Some(&(Wish { pc, .. }, seat)) = self.entries.get(place) {
-            self.next = Choice { cycle, pc, seat, place: place as u16 };
-        }
+        let (place, free) = (usize::from(self.last) % CHUNK, free as u32);
+        let Some(Wish { pipe, .. }) = wish else {
+            self.first.earliest.0[place] = STOPPED;
+            return self.decide(least, 0);
+        };
+        let (ready, earliest) = (ready as u32, earliest as u32);
+        (self.first.ready.0[place], self.first.earliest.0[place], self.first.pipes.0[place]) =
+            (ready, earliest, pipe as u32);
+        let rank = select_unpredictable(earliest <= free, 0, (earliest - ready).min(MOST_WAIT) ^ RANKS);
+        let key = least.min(earliest.max(free) << CYCLE_SHIFT | rank << PLACE_BITS | place as u32);
+        let place = key as usize % CHUNK;
+        let cycle = self.base + u64::from(key >> CYCLE_SHIFT);
+        self.next = Choice { cycle, seat: self.first.seats[place], place: place as u16 };
+        IsStale(false)
     }
 
     #[inline(never)]
-    fn choose_beyond_row(&mut self) {
-        if self.free - self.row.base > u64::from(FAR / 2) {
-            self.fill_row();
-        }
-        self.choose_one_by_one();
+    fn follow_in_rows<S: Simd>(&mut self, simd: S, wish: Option<Wish>, (pipe, free): (Pipe, u64)) -> IsStale {
+        self.set(self.last.into(), wish);
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for row in &mut self.more {
+                    row.hold(simd, pipe, free as u32);
+                }
+                self.choose(simd)
+            },
+        )
     }
 
-    /// The rule itself, which the vector only speeds up.
-    fn choose_one_by_one(&mut self) {
-        let (mut least, mut chosen) = ((NEVER, 0), 0);
-        for (place, &(wish, _)) in self.entries.iter().enumerate() {
-            let cycle = self.earliest(wish).max(self.free);
-            if (cycle, place) == (self.free, self.last) {
-                return self.decide(cycle, place);
-            }
-            let key = (cycle, u64::from(MOST_WAIT).saturating_sub(cycle - wish.ready));
-            (least, chosen) = if key < least { (key, place) } else { (least, chosen) };
+    #[inline(always)]
+    pub fn choose<S: Simd>(&mut self, simd: S) -> IsStale {
+        let (free, last) = (self.relative(self.free.max(self.base)), usize::from(self.last));
+        let (mut least, mut first) = (self.first.keys(simd, free).reduce_min(), 0);
+        for (row, own) in self.more.iter().zip((CHUNK..).step_by(CHUNK)) {
+            let key = row.keys(simd, free).reduce_min();
+            (least, first) =
+                if key >> PLACE_BITS < least >> PLACE_BITS { (key, own) } else { (least, first) };
         }
-        self.decide(least.0, chosen);
+        if self.row(last).earliest.0[last % CHUNK] <= free {
+            (least, first) = (free << CYCLE_SHIFT | (last % CHUNK) as u32, last - last % CHUNK);
+        }
+        IsStale(self.decide(least, first).0 | self.is_stale)
+    }
+
+    /// For the warp with that `key`, in the row that starts at place `first`.
+    #[inline(always)]
+    fn decide(&mut self, key: u32, first: usize) -> IsStale {
+        let (cycle, at) = (key >> CYCLE_SHIFT, key as usize % CHUNK);
+        let absolute = select_unpredictable(cycle == STOPPED, NEVER, self.base + u64::from(cycle));
+        self.next = Choice { cycle: absolute, seat: self.row(first).seats[at], place: (first + at) as u16 };
+        IsStale(cycle == FAR)
+    }
+
+    /// Moves the base to the next issue, and chooses that.
+    pub fn refill<S: Simd>(&mut self, simd: S, wish_of_seat: impl Fn(usize) -> Option<Wish>) {
+        let wishes = Vec::from_iter(self.seats().map(wish_of_seat));
+        let soonest = wishes.iter().flatten().map(|&wish| self.earliest(wish)).min().unwrap_or(0);
+        self.first = Row { seats: self.first.seats, ..Row::EMPTY };
+        self.base = soonest.max(self.free).saturating_sub(MOST_WAIT.into());
+        for (place, wish) in wishes.into_iter().enumerate() {
+            self.set(place, wish);
+        }
+        self.is_stale = false;
+        let IsStale(is_stale) = self.choose(simd);
+        debug_assert!(!is_stale);
     }
 
     #[inline(always)]
     fn earliest(&self, wish: Wish) -> u64 {
-        wish.ready.max(self.pipes_free[wish.pipe as usize])
-    }
-
-    /// Its base catches up with the present, but stays early enough to tell how long each warp has been ready.
-    fn fill_row(&mut self) {
-        self.row = Row::empty(self.free.saturating_sub(MOST_WAIT.into()));
-        (0..self.entries.len().min(CHUNK)).for_each(|place| self.wake(place, self.entries[place].0));
-    }
-}
-
-impl Row {
-    fn empty(base: u64) -> Self {
-        Self { ready: Chunk::default(), earliest: Chunk::splat(FAR), pipes: Chunk::default(), base }
+        wish.ready.max(self.pipes[wish.pipe as usize].free)
     }
 
     #[inline(always)]
     fn relative(&self, cycle: u64) -> u32 {
         (cycle - self.base).min(FAR.into()) as u32
+    }
+
+    #[inline(always)]
+    fn row(&self, place: usize) -> &Row {
+        (place / CHUNK).checked_sub(1).map_or(&self.first, |row| &self.more[row])
+    }
+
+    #[inline]
+    fn row_mut(&mut self, place: usize) -> &mut Row {
+        (place / CHUNK).checked_sub(1).map_or(&mut self.first, |row| &mut self.more[row])
+    }
+}
+
+impl Row {
+    const EMPTY: Row = Row {
+        ready: Chunk([0; CHUNK]),
+        earliest: Chunk([STOPPED; CHUNK]),
+        pipes: Chunk([0; CHUNK]),
+        seats: [0; CHUNK],
+    };
+
+    /// Has the warps that want `pipe` wait until it is `free`.
+    #[inline(always)]
+    fn hold<S: Simd>(&mut self, simd: S, pipe: Pipe, free: u32) {
+        let (earliest, wants) = (self.earliest.vector(simd), self.pipes.vector(simd).simd_eq(pipe as u32));
+        self.earliest.0 = wants.select(earliest.max(free), earliest).to_array();
+    }
+
+    /// With the scheduler `free` from that cycle.
+    #[inline(always)]
+    fn keys<S: Simd>(&self, simd: S, free: u32) -> u32x16<S> {
+        let cycles = self.earliest.vector(simd).max(free);
+        let ranks = (cycles - self.ready.vector(simd)).min(MOST_WAIT) ^ RANKS;
+        cycles << CYCLE_SHIFT | ranks << PLACE_BITS | Chunk::INDICES.vector(simd)
     }
 }

@@ -21,9 +21,18 @@ pub struct Seat<'a> {
 }
 
 impl Seat<'_> {
+    /// After the issue of a `cost` of the plain [`Kind`](super::costs::Kind).
+    #[inline(always)]
+    pub fn move_straight_on(&mut self, cost: &Cost, result: Wait) -> Wish {
+        self.scoreboard.set_first(&cost.registers, result);
+        let (pc, next) = (cost.course.next as Pc, &self.costs[cost.course.next as Pc]);
+        let wait = self.fetched(pc, next, self.scoreboard.first_operands(&next.registers));
+        self.wish(pc, next, wait)
+    }
+
     /// After the issue of `cost`, whose `result` the warp waits for if that `blocks`.
     #[inline(always)]
-    pub fn move_on(&mut self, cost: &Cost, may_jump: bool, mut result: Wait, blocks: bool) -> Wish {
+    pub fn move_on(&mut self, cost: &Cost, may_jump: bool, mut result: Wait, blocks: bool) -> Option<Wish> {
         let mut next = cost.course.next;
         if may_jump {
             let Some(&Note::Go { pc, parted }) = self.warp.itinerary.pop() else {
@@ -41,7 +50,7 @@ impl Seat<'_> {
 
     /// Goes from `pc` through the operations that cost nothing. The next instruction waits for `resumes` at least.
     #[inline(always)]
-    pub fn prepare(&mut self, mut pc: Pc, mut resumes: Wait) -> Wish {
+    pub fn prepare(&mut self, mut pc: Pc, mut resumes: Wait) -> Option<Wish> {
         let (Target { branch, memory, .. }, mut cost) = (self.target, &self.costs[pc]);
         while cost.is_free {
             self.scoreboard.set(&cost.registers, self.scoreboard.operands(&cost.registers));
@@ -61,23 +70,34 @@ impl Seat<'_> {
             cost = &self.costs[pc];
         }
 
-        // The stall counts from the clock, so no wait ends before that.
-        let clock = self.warp.clock;
-        let mut wait = self.scoreboard.operands(&cost.registers).max(resumes).max(cost.stall.later(clock));
-        if !self.code.has(cost.code_line, wait.until()) {
-            let fetched = self.code.fetch(cost.code_line, clock);
-            wait = if fetched > wait.until() { Wait::new(fetched, pc, Activity::Fetch) } else { wait };
-        }
+        let mut wait = self.fetched(pc, cost, self.scoreboard.operands(&cost.registers).max(resumes));
         if cost.manner == Manner::Fencing {
             wait = Wait::new(wait.until(), pc, Activity::Memory).later(memory.fence_cycles);
         }
-        (self.warp.pc, self.warp.wait) = (pc as u32, wait);
-        Wish { ready: wait.until(), pc: pc as u32, pipe: cost.pipe }
+        Some(self.wish(pc, cost, wait))
+    }
+
+    /// A `wait` for the instruction at `pc`, with its stall and its fetch.
+    #[inline(always)]
+    fn fetched(&mut self, pc: Pc, cost: &Cost, wait: Wait) -> Wait {
+        // The stall counts from the clock, so no wait ends before that.
+        let wait = wait.max(cost.stall.later(self.warp.clock));
+        if self.code.has(cost.code_line, wait.until()) {
+            return wait;
+        }
+        let fetched = self.code.fetch(cost.code_line, self.warp.clock);
+        if fetched > wait.until() { Wait::new(fetched, pc, Activity::Fetch) } else { wait }
     }
 
     #[inline(always)]
-    fn stop(&mut self, state: State) -> Wish {
+    fn wish(&mut self, pc: Pc, cost: &Cost, wait: Wait) -> Wish {
+        (self.warp.pc, self.warp.wait) = (pc as u32, wait);
+        Wish { ready: wait.until(), pipe: cost.pipe }
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, state: State) -> Option<Wish> {
         self.warp.state = state;
-        Wish::NONE
+        None
     }
 }

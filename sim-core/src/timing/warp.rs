@@ -1,11 +1,12 @@
 //! One warp's time: when its registers are ready, and what each of its cycles is charged to.
 
-use std::hint::black_box;
+use std::ops::Range;
 
 use strum::VariantArray;
 
 use super::ahead::Itinerary;
 use super::costs::{Cost, Registers};
+use super::scheduler::Wish;
 use crate::Activity;
 use crate::counters::Tally;
 use crate::program::Pc;
@@ -50,17 +51,17 @@ impl Wait {
 }
 
 /// The cycles that warps have waited and queued, by cause.
-pub struct Ledger(Vec<u64>);
+pub struct Ledger<'a>(pub &'a mut [u64]);
 
-impl Ledger {
-    pub fn new(ops: usize) -> Self {
-        Self(vec![0; ops << ACTIVITY_BITS])
+impl Ledger<'_> {
+    pub fn accounts(ops: usize) -> Vec<u64> {
+        vec![0; ops << ACTIVITY_BITS]
     }
 
-    /// Charges the cycles of `warp` up to `now` to what it waited for. It then issues `pc`, for `cycles`.
+    /// Charges the cycles of `warp` up to `now` to what it waited for. It then issues, for `cycles`.
     #[inline(always)]
-    pub fn charge(&mut self, warp: &mut Warp, pc: Pc, now: u64, cycles: u32) {
-        let (ready, own) = (warp.wait.until(), pc << ACTIVITY_BITS);
+    pub fn charge(&mut self, warp: &mut Warp, now: u64, cycles: u32) {
+        let (ready, own) = (warp.wait.until(), warp.pc() << ACTIVITY_BITS);
         self.0[warp.wait.account()] += ready - warp.clock;
         self.0[own | Activity::Queue as usize] += now - ready;
         warp.clock = now + u64::from(cycles);
@@ -89,11 +90,15 @@ pub struct Warp {
     pub banks_done: u64,
     /// Its next instruction. While it is halted, its last.
     pub pc: u32,
+
     /// Its place among its scheduler's warps.
     pub place: u16,
+
     pub scheduler: u8,
     pub state: State,
 }
+
+const _: () = assert!(size_of::<Warp>() == 64);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
@@ -112,6 +117,10 @@ impl Warp {
         self.pc as Pc
     }
 
+    pub fn wish(&self, costs: &[Cost]) -> Option<Wish> {
+        (self.state == State::Running).then(|| Wish { ready: self.wait.until(), pipe: costs[self.pc()].pipe })
+    }
+
     /// Whether it has halted, and the executor has let it go on.
     #[inline(always)]
     pub fn may_resume(&self) -> bool {
@@ -119,31 +128,36 @@ impl Warp {
     }
 }
 
-/// When the value of each slot of each of a core's warps comes.
-pub struct Scoreboards {
-    waits: Vec<Wait>,
-    slots: usize,
+/// When each value that one of a core's warps may wait for comes.
+pub struct Scoreboards<'a> {
+    waits: &'a mut [Wait],
+    /// Of one warp.
+    entries: usize,
 }
 
-impl Scoreboards {
-    pub fn new(slots: usize) -> Self {
-        Self { waits: Vec::new(), slots: slots + Registers::SPARE_SLOTS }
+/// The entries that a byte can name. There are always that many from a warp's first.
+const WINDOW: usize = 1 << u8::BITS;
+
+impl<'a> Scoreboards<'a> {
+    pub fn room(seats: usize, entries: usize) -> Vec<Wait> {
+        Vec::with_capacity(seats * entries + WINDOW)
     }
 
-    pub fn clear(&mut self, seats: std::ops::Range<usize>) {
-        self.waits.resize(self.waits.len().max(seats.end * self.slots), Wait::default());
-        self.waits[seats.start * self.slots..seats.end * self.slots].fill(Wait::default());
+    pub fn clear(waits: &mut Vec<Wait>, seats: Range<usize>, entries: usize) {
+        waits.resize(waits.len().max(seats.end * entries + WINDOW), Wait::default());
+        waits[seats.start * entries..seats.end * entries].fill(Wait::default());
     }
 
     #[inline(always)]
-    pub fn warm_up(&self, seat: usize) {
-        let own = &self.waits[seat * self.slots..][..self.slots];
-        own.iter().step_by(8).take(4).for_each(|&wait| _ = black_box(wait));
+    pub fn new(waits: &'a mut [Wait], entries: usize) -> Self {
+        Self { waits, entries }
     }
 
     #[inline(always)]
     pub fn of(&mut self, seat: usize) -> Scoreboard<'_> {
-        Scoreboard(&mut self.waits[seat * self.slots..])
+        let own = &mut self.waits[seat * self.entries..];
+        assert!(own.len() >= WINDOW);
+        Scoreboard(own)
     }
 }
 
@@ -153,18 +167,29 @@ impl Scoreboard<'_> {
     /// The longest wait for anything that an operation reads.
     #[inline(always)]
     pub fn operands(&self, registers: &Registers) -> Wait {
-        let wait = |&(slot, delay): &(u32, u32)| self.0[slot as usize].later(delay);
-        let [a, b, c] = &registers.reads;
-        let first = wait(a).max(wait(b)).max(wait(c));
+        let wait = |&(entry, delay): &(u32, u32)| self.0[entry as usize].later(delay);
+        let first = self.first_operands(registers);
         registers.more.as_ref().map_or(first, |more| more.reads.iter().map(wait).fold(first, Wait::max))
+    }
+
+    /// The same, for an operation that has no `more`.
+    #[inline(always)]
+    pub fn first_operands(&self, Registers { reads, delays, .. }: &Registers) -> Wait {
+        let wait = |at: usize| self.0[usize::from(reads[at])].later(delays[at]);
+        wait(0).max(wait(1)).max(wait(2))
     }
 
     /// Says when its results come.
     #[inline(always)]
     pub fn set(&mut self, registers: &Registers, wait: Wait) {
-        registers.writes.iter().for_each(|&slot| self.0[slot as usize] = wait);
+        self.set_first(registers, wait);
         if let Some(more) = &registers.more {
-            more.writes.iter().for_each(|&slot| self.0[slot as usize] = wait);
+            more.writes.iter().for_each(|&entry| self.0[entry as usize] = wait);
         }
+    }
+
+    #[inline(always)]
+    pub fn set_first(&mut self, registers: &Registers, wait: Wait) {
+        registers.writes.iter().for_each(|&entry| self.0[usize::from(entry)] = wait);
     }
 }

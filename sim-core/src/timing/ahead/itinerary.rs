@@ -1,5 +1,6 @@
 //! What the executor leaves for the timing model: the things about a warp's steps that the code does not say.
 
+use crate::simd::prefetch_at;
 use crate::timing::costs::Cost;
 
 /// Arithmetic leaves none, as the code says all about it.
@@ -54,6 +55,8 @@ pub struct Line {
 pub struct Itinerary {
     notes: Vec<Note>,
     taken: u32,
+    /// That of its workgroup, among its core's.
+    pub slot: u16,
 
     /// Its lanes parted at its last branch.
     pub(super) parted: bool,
@@ -79,14 +82,29 @@ impl Itinerary {
         Some(note)
     }
 
-    /// Reads the next two of the host's cache lines.
+    /// The next two of the host's cache lines.
     #[inline(always)]
-    pub fn warm_up(&self) {
-        if let Some(last) = self.notes.len().checked_sub(1) {
-            [0, 7].into_iter().for_each(|ahead| {
-                _ = std::hint::black_box(self.notes[last.min(self.taken as usize + ahead)])
-            });
+    pub fn prefetch(&self) {
+        let next = self.notes.as_ptr().wrapping_add(self.taken as usize);
+        [0, 7].into_iter().for_each(|ahead| prefetch_at(next.wrapping_add(ahead)));
+    }
+
+    /// For a warp that the executor has no more for, as when the launch is cut short.
+    pub fn halt_if_empty(&mut self) {
+        if self.is_empty() {
+            self.notes.push(Note::Halt);
         }
+    }
+
+    /// The buffer and the lines of its next access to global memory, if that comes soon.
+    #[inline(always)]
+    pub fn upcoming(&self) -> Option<(u16, impl Iterator<Item = Line>)> {
+        const REACH: usize = 4;
+        let notes = &self.notes[self.taken as usize..];
+        notes.iter().take(REACH).enumerate().find_map(|(at, note)| match *note {
+            Note::Global { buffer, lines, .. } => Some((buffer, as_lines(&notes[at + 1..][..lines.into()]))),
+            _ => None,
+        })
     }
 
     /// The lines of the [`Note::Global`] that came last.
@@ -94,7 +112,7 @@ impl Itinerary {
     pub fn lines(&mut self, count: u8) -> impl ExactSizeIterator<Item = Line> + Clone {
         let notes = &self.notes[self.taken as usize..][..count.into()];
         self.taken += u32::from(count);
-        notes.iter().map(|note| if let Note::Line(line) = note { *line } else { Line::default() })
+        as_lines(notes)
     }
 
     #[inline(always)]
@@ -118,14 +136,20 @@ impl Itinerary {
         self.notes.push(Note::Go { pc: to.course.first, parted });
     }
 
-    /// It also gives back the memory of far more notes than its usual `room`.
-    pub(super) fn forget_taken(&mut self, room: usize) {
-        // Most warps need this many, and growing to it in steps would leave holes in the heap.
-        const FIRST_CAPACITY: usize = 32;
+    /// It makes space for its `usual` number of notes, as growing in steps would leave holes in the heap.
+    /// It also gives back the memory of far more than its `room`.
+    pub(super) fn forget_taken(&mut self, usual: usize, room: usize) {
         self.notes.drain(..std::mem::take(&mut self.taken) as usize);
-        if self.notes.capacity() > 2 * self.notes.len().max(room).max(FIRST_CAPACITY) {
+        if self.notes.capacity() > 2 * self.notes.len().max(room).max(usual) {
             self.notes.shrink_to_fit();
         }
-        self.notes.reserve(FIRST_CAPACITY.saturating_sub(self.notes.len()));
+        if self.notes.capacity() < usual / 2 {
+            self.notes.reserve_exact(usual - self.notes.len());
+        }
     }
+}
+
+#[inline(always)]
+fn as_lines(notes: &[Note]) -> impl ExactSizeIterator<Item = Line> + Clone {
+    notes.iter().map(|note| if let Note::Line(line) = note { *line } else { Line::default() })
 }

@@ -39,6 +39,8 @@ pub struct Runner<'a> {
     steps: u64,
     /// The notes that a warp may hold, on average over its batch.
     room: usize,
+    /// The most that one has held after a run of its batch, within that room.
+    usual: usize,
     /// How a workgroup starts.
     batching: Batching,
     /// The warps of the running path, by their place in the batch.
@@ -60,6 +62,7 @@ impl<'a> Runner<'a> {
             surveyor: Surveyor::new(&machine, target),
             steps: steps.into(),
             room: if steps == 0 { 0 } else { (NOTES / warps).min(NOTES_OF_A_WARP) as usize },
+            usual: 16,
             taking_part: Vec::new(),
         }
     }
@@ -90,7 +93,7 @@ impl<'a> Runner<'a> {
         asker: usize,
     ) -> Result<(), End> {
         let (index, batching, ops) = (own.start, workgroup.batching, &self.executor.machine.program.ops);
-        warps[own.clone()].iter_mut().for_each(|warp| warp.itinerary.forget_taken(self.room));
+        warps[own.clone()].iter_mut().for_each(|warp| warp.itinerary.forget_taken(self.usual, self.room));
         let mut held: usize = warps[own.clone()].iter().map(|warp| warp.itinerary.len()).sum();
         let (room, last) = (self.room * own.len(), workgroup.instructions + self.steps * own.len() as u64);
         self.find_warps(&workgroup.batches[index]);
@@ -123,6 +126,7 @@ impl<'a> Runner<'a> {
                 self.follow(workgroup, index, pc, batching, warps);
             }
         }
+        self.usual = self.usual.max(warps[asker].itinerary.len().min(self.room));
         if workgroup.batching != batching {
             // Those who were running know their next operation.
             for (number, (warp, batch)) in warps.iter_mut().zip(&workgroup.batches).enumerate() {

@@ -3,7 +3,8 @@
 use lanesim_configs::{Pipe, Target};
 use lanesim_isa::{AluOp, LaneKind, Type};
 
-use super::{Cost, Registers, Shape};
+use super::registers::Entries;
+use super::{Cost, Shape};
 use crate::Activity;
 use crate::program::{Code, Op, Program, Reg};
 use crate::timing::fetch::LINE_INSTRUCTIONS;
@@ -53,11 +54,11 @@ fn side(pipe: Pipe) -> Option<bool> {
     matches!(pipe, Pipe::Integer | Pipe::Multiply | Pipe::Float).then_some(pipe == Pipe::Integer)
 }
 
-/// Fills in what each operation reads and writes, and where it lies in the code.
-pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
+/// Fills in where each operation lies in the code, and gives the slots that it reads and writes.
+pub fn link(program: &Program, costs: &mut [Cost], target: &Target) -> Vec<Entries> {
     // The side that last wrote each slot, in the order of the code.
     let mut writers = vec![None; program.slots];
-    let mut position = 0;
+    let (mut position, mut slots) = (0, Vec::new());
     for (op, cost) in program.ops.iter().zip(costs) {
         let tests = matches!(op.code, Code::Control(_))
             || matches!(op.code, Code::Lanes(op) if matches!(op.kind, LaneKind::All | LaneKind::Any | LaneKind::Ballot { .. }));
@@ -79,19 +80,25 @@ pub fn link(program: &Program, costs: &mut [Cost], target: &Target) {
         let writes =
             Vec::from_iter(op.results.iter().flat_map(|result| result.slots()).map(|(_, slot)| slot));
         writes.iter().for_each(|&slot| writers[slot as usize] = own);
-        cost.registers = Registers::new(reads, writes, program.slots as u32);
+        slots.push(Entries { reads, writes });
         cost.code_line = position / LINE_INSTRUCTIONS;
         position += if op.free { 0 } else { cost.instructions };
     }
+    slots
+}
+
+/// Whether the compiler counts out the latency of `op`, on a target with static stalls.
+pub fn is_counted(op: &Op, cost: &Cost) -> bool {
+    side(cost.pipe).is_some() && matches!(op.code, Code::Alu(..))
 }
 
 /// Where the compiler counts out fixed latencies, they do not pass while a warp waits for something else.
-pub fn count_stalls(program: &Program, costs: &mut [Cost]) {
+pub fn count_stalls(program: &Program, costs: &mut [Cost], slots: &[Entries]) {
     // When each slot is ready, and from which operation, if straight code never waited for anything else.
-    let mut ready = vec![(0u64, 0); program.slots + Registers::SPARE_SLOTS];
+    let mut ready = vec![(0u64, 0); program.slots];
     let (mut now, mut start) = (0, 0);
     for ((pc, op), cost) in program.ops.iter().enumerate().zip(costs) {
-        let sources = cost.registers.each_read().map(|&(slot, delay)| (ready[slot as usize], delay));
+        let sources = slots[pc].reads.iter().map(|&(slot, delay)| (ready[slot as usize], delay));
         let own = sources
             .filter(|((cycle, _), _)| *cycle > start)
             .map(|((cycle, pc), delay)| (cycle + u64::from(delay), pc));
@@ -100,17 +107,10 @@ pub fn count_stalls(program: &Program, costs: &mut [Cost]) {
             let stall = result.0.saturating_sub(now);
             cost.stall = Wait::new(stall, result.1, Activity::Arithmetic);
             now += stall;
-            result = if side(cost.pipe).is_some() && matches!(op.code, Code::Alu(..)) {
-                (now + cost.result.until(), pc)
-            } else {
-                (0, 0)
-            };
+            result = if is_counted(op, cost) { (now + cost.result.until(), pc) } else { (0, 0) };
             now += u64::from(cost.warp_cycles);
         }
-        op.results
-            .iter()
-            .flat_map(|result| result.slots())
-            .for_each(|(_, slot)| ready[slot as usize] = result);
+        slots[pc].writes.iter().for_each(|&slot| ready[slot as usize] = result);
         if matches!(op.code, Code::Control(_)) {
             now += LONGEST_FIXED_LATENCY;
             start = now;

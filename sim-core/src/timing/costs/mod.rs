@@ -42,13 +42,22 @@ pub struct Cost {
     pub is_free: bool,
     /// All of its time is known from the above.
     pub is_fixed: bool,
-    /// That, and it neither blocks nor jumps.
-    pub is_plain: bool,
+    pub kind: Kind,
     pub course: Course,
     /// How it uses the load-store unit, if it is an access.
     pub route: Option<Route>,
     /// How long each group of lanes takes, if it serves them one after another.
     pub turns: Option<Turns>,
+}
+
+/// The common instructions have quicker ways through the issue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Its time is fixed, it leads straight to another instruction, and neither has many operands.
+    Plain,
+    /// A jump or branch.
+    Jump,
+    Any,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +83,8 @@ enum Shape {
     Listed(InstructionCost),
 }
 
-pub fn table(program: &Program, target: &Target) -> Vec<Cost> {
+/// Each operation's cost, and how many entries a scoreboard needs. A run that `is_traced` takes no quick ways.
+pub fn table(program: &Program, target: &Target, is_traced: bool) -> (Vec<Cost>, usize) {
     let mut shapes: Vec<(Pipe, Shape)> = program.ops.iter().map(|op| shape(op, target)).collect();
     if target.pipes.adds_on_multiply {
         context::balance(&program.ops, &mut shapes);
@@ -84,12 +94,32 @@ pub fn table(program: &Program, target: &Target) -> Vec<Cost> {
         .enumerate()
         .map(|(pc, (course, shape))| cost((pc, &program.ops[pc]), course, shape, target))
         .collect();
-    context::link(program, &mut costs, target);
+    let mut slots = context::link(program, &mut costs, target);
     if target.pipes.static_stalls {
-        context::count_stalls(program, &mut costs);
+        context::count_stalls(program, &mut costs, &slots);
+        shortcuts::drop_counted_reads(program, &costs, &mut slots);
     }
-    shortcuts::take(program, &mut costs);
-    costs
+    shortcuts::take(program, &mut costs, &mut slots);
+    let (registers, entries) = Registers::of_each(slots, program.slots);
+    costs.iter_mut().zip(registers).for_each(|(cost, registers)| cost.registers = registers);
+    if !is_traced {
+        (0..costs.len())
+            .for_each(|pc| costs[pc].kind = kind(&costs[pc], &costs[costs[pc].course.next as Pc]));
+    }
+    (costs, entries)
+}
+
+fn kind(cost: &Cost, next: &Cost) -> Kind {
+    let is_straight = cost.registers.more.is_none()
+        && next.registers.more.is_none()
+        && !next.is_free
+        && next.manner != Manner::Fencing;
+    match (cost.manner, cost.course.may_jump) {
+        _ if !cost.is_fixed || !cost.course.is_local => Kind::Any,
+        (Manner::Plain, false) if is_straight => Kind::Plain,
+        (Manner::Blocking, true) => Kind::Jump,
+        _ => Kind::Any,
+    }
 }
 
 fn shape(op: &Op, target: &Target) -> (Pipe, Shape) {
@@ -165,7 +195,7 @@ fn cost((pc, op): (Pc, &Op), course: Course, (pipe, shape): (Pipe, Shape), targe
         join: edges.iter().find(|to| to.is_join && !to.backward && !to.exits).map(|to| to.pc as u32),
         is_free: op.free,
         is_fixed,
-        is_plain: is_fixed && manner == Manner::Plain && !course.may_jump,
+        kind: Kind::Any,
         course,
         route: route(op, target),
         turns: manner.keys(op).map(|_| manner::turns_of(op, manner, (latency_cycles, pipe_cycles), target)),

@@ -1,19 +1,51 @@
-//! Takes the operations that cost nothing out of a warp's way, where that changes no time.
+//! Takes work out of a warp's way, where that changes no time.
 
-use super::{Cost, Registers};
+use super::Cost;
+use super::context::is_counted;
+use super::registers::Entries;
 use crate::program::{Code, Op, Program};
 
 /// How far on it looks for the readers of a result.
 const REACH: usize = 24;
 
-/// Lets each operation lead straight to the next that matters.
-pub fn take(program: &Program, costs: &mut [Cost]) {
-    let mut is_idle = vec![false; costs.len()];
-    for (pc, op) in program.ops.iter().enumerate() {
-        let is_plain = op.free && !costs[pc].course.has_notes;
-        is_idle[pc] =
-            is_plain && (op.results.is_empty() || fold_into_readers(program, op, &mut costs[pc..], pc));
+/// Drops the waits that a static stall outlasts.
+pub fn drop_counted_reads(program: &Program, costs: &[Cost], slots: &mut [Entries]) {
+    // Each slot's last write is counted if it has the number of the present run of straight code.
+    let (mut counted_in, mut run) = (vec![0; program.slots], 1);
+    let mut is_entered = vec![false; costs.len() + 1];
+    program.block_starts.iter().for_each(|&pc| is_entered[pc] = true);
+    for (pc, (op, own)) in program.ops.iter().zip(slots).enumerate() {
+        run += u32::from(is_entered[pc]);
+        let is_known = |&(slot, _): &(u32, u32)| counted_in[slot as usize] == run;
+        let is_counted = if op.free { own.reads.iter().all(is_known) } else { is_counted(op, &costs[pc]) };
+        own.reads.retain(|read| op.free || !is_known(read));
+        own.writes.iter().for_each(|&slot| counted_in[slot as usize] = if is_counted { run } else { 0 });
+        run += u32::from(matches!(op.code, Code::Control(_)));
     }
+}
+
+/// Drops the writes to scratch slots that nothing waits for, and the reads of what then does nothing.
+fn drop_unread_writes(program: &Program, slots: &mut [Entries]) {
+    let (mut read_in, mut run) = (vec![0; program.slots], 1);
+    for (op, own) in program.ops.iter().zip(slots).rev() {
+        run += u32::from(matches!(op.code, Code::Control(_)));
+        own.writes.retain(|&slot| std::mem::take(&mut read_in[slot as usize]) == run || !op.scratch);
+        if op.free && own.writes.is_empty() {
+            own.reads.clear();
+        }
+        own.reads.iter().for_each(|&(slot, _)| read_in[slot as usize] = run);
+    }
+}
+
+/// Lets each operation lead straight to the next that matters.
+pub fn take(program: &Program, costs: &mut [Cost], slots: &mut [Entries]) {
+    for pc in (0..costs.len()).filter(|&pc| program.ops[pc].free) {
+        fold_into_readers(&program.ops[pc..], &mut slots[pc..]);
+    }
+    drop_unread_writes(program, slots);
+    let is_idle =
+        |(cost, own): (&Cost, &Entries)| cost.is_free && !cost.course.has_notes && own.writes.is_empty();
+    let is_idle = Vec::from_iter(costs.iter().zip(&*slots).map(is_idle));
     // Only jumps that the executor notes lead backwards in time, so these walks end.
     let leads_to = Vec::from_iter(costs.iter().map(|cost| cost.course.next));
     let mut firsts = Vec::from_iter(0..costs.len() as u32);
@@ -29,18 +61,16 @@ pub fn take(program: &Program, costs: &mut [Cost]) {
     }
 }
 
-/// Has those who read the result of `op`, at `pc`, wait for its operands instead. Says whether they can.
-fn fold_into_readers(program: &Program, op: &Op, costs: &mut [Cost], pc: usize) -> bool {
-    let ([own, later @ ..], true) = (costs, op.scratch) else { return false };
-    let slots = program.slots as u32;
-    let (sources, mut results) = own.registers.lists(slots);
+/// Has those who read the result of the first of `ops` wait for its operands instead, if all can.
+fn fold_into_readers(ops: &[Op], slots: &mut [Entries]) {
+    let ([own, later @ ..], true) = (slots, ops[0].scratch) else { return };
+    let (sources, mut results) = (&own.reads, own.writes.clone());
     let (mut readers, mut are_sources_intact) = (Vec::new(), true);
-    for (distance, (cost, op)) in later.iter().zip(&program.ops[pc + 1..]).enumerate() {
-        let (reads, writes) = cost.registers.lists(slots);
+    for (distance, (Entries { reads, writes }, op)) in later.iter().zip(&ops[1..]).enumerate() {
         if reads.iter().any(|(slot, _)| results.contains(slot)) {
             readers.push((distance, results.clone()));
             if !are_sources_intact {
-                return false;
+                return;
             }
         }
         results.retain(|slot| !writes.contains(slot));
@@ -49,19 +79,18 @@ fn fold_into_readers(program: &Program, op: &Op, costs: &mut [Cost], pc: usize) 
         if results.is_empty() || matches!(op.code, Code::Control(_)) {
             break;
         } else if distance == REACH {
-            return false;
+            return;
         }
     }
     for (distance, results) in readers {
-        let (reads, writes) = later[distance].registers.lists(slots);
         let through = |&(slot, delay): &(u32, u32)| match results.contains(&slot) {
             true => sources.iter().map(|&(source, _)| (source, delay)).collect(),
             false => vec![(slot, delay)],
         };
-        let mut reads: Vec<_> = reads.iter().flat_map(through).collect();
+        let reads = &mut later[distance].reads;
+        *reads = reads.iter().flat_map(through).collect();
         reads.sort_unstable();
         reads.dedup();
-        later[distance].registers = Registers::new(reads, writes, slots);
     }
-    true
+    *own = Entries::default();
 }
