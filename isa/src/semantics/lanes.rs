@@ -11,10 +11,15 @@ pub type Results = Option<[u64; 4]>;
 
 /// The lanes of `mask`, in rising order.
 #[inline]
-pub fn lanes_of(mut mask: LaneMask) -> impl Iterator<Item = usize> {
+pub fn lanes_of(mask: LaneMask) -> impl Iterator<Item = usize> {
+    // Half by half, as a host has no instructions for 128 bits.
+    let (mut half, mut rest, mut first) = (mask as u64, (mask >> 64) as u64, 0);
     std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
+        if half == 0 {
+            (half, first) = (std::mem::take(&mut rest), 64);
+        }
+        let lane = (half != 0).then(|| first + half.trailing_zeros() as usize)?;
+        half &= half - 1;
         Some(lane)
     })
 }

@@ -1,10 +1,9 @@
 //! How many trips through the LDS banks one warp's access takes.
 
 use lanesim_configs::Lds;
-use lanesim_isa::MAX_LANES;
 use lanesim_isa::semantics::lanes::{LaneMask, first_lanes, lanes_of};
+use smallvec::SmallVec;
 
-use super::pack;
 use crate::Direction;
 
 const MAX_BANKS: usize = 256;
@@ -70,46 +69,41 @@ fn phase_of(lane: u32, size: u32, partner: u32) -> LaneMask {
 }
 
 fn busiest_bank(banks: u32, words: u32, shares_words: bool, offsets: &[u32], phase: LaneMask) -> u32 {
-    let mut packed = [0; MAX_LANES as usize];
-    let offsets = pack(offsets, phase, &mut packed);
-    let (least, most) =
-        offsets.iter().fold((u32::MAX, 0), |(least, most), &own| (least.min(own), most.max(own)));
-    if shares_words && most / 4 - least / 4 + words <= banks {
-        return 1;
+    let starts = || lanes_of(phase).map(|lane| offsets[lane] / 4);
+    let (busiest, is_sorted) = load_banks(banks, words, shares_words, starts());
+    if busiest == 1 || is_sorted || !shares_words {
+        return busiest;
     }
+    let mut sorted: SmallVec<[u32; 64]> = starts().collect();
+    sorted.sort_unstable();
+    load_banks(banks, words, shares_words, sorted.into_iter()).0
+}
+
+/// The most words in one bank, and whether the `starts` were in order. If not, it may count a shared word twice.
+#[inline(always)]
+fn load_banks(banks: u32, words: u32, shares_words: bool, starts: impl Iterator<Item = u32>) -> (u32, bool) {
     let bank_of = |word: u32| {
         (if banks.is_power_of_two() { word & (banks - 1) } else { word % banks }) as usize % MAX_BANKS
     };
-    let used = || offsets.iter().fold(0u64, |used, offset| used | 1 << (bank_of(offset / 4) % 64));
-    if banks.is_multiple_of(words) && used().count_ones() as usize == offsets.len() {
-        return 1;
-    }
-    // Each bank has a list of the lanes that start there. Accesses are aligned, so two that start
-    // at different words have none in common.
-    const END: u8 = u8::MAX;
-    let (mut latest, mut earlier) = ([END; MAX_BANKS], [END; MAX_LANES as usize]);
-    let (mut load, mut busiest) = ([0u16; MAX_BANKS], 0);
-    // Accesses that cannot straddle the last bank load all of their banks alike.
+    let (mut load, mut busiest, mut last, mut is_sorted) = ([0u16; MAX_BANKS], 0, -1, true);
+    // Accesses are aligned, so two that start at different words have none in common. Those that cannot
+    // straddle the last bank load all of their banks alike.
     let counted = if banks.is_multiple_of(words) { 1 } else { words };
-    'lanes: for (lane, word) in offsets.iter().map(|offset| offset / 4).enumerate() {
-        let mut other = latest[bank_of(word)];
-        while shares_words && other != END {
-            if offsets[usize::from(other)] / 4 == word {
-                continue 'lanes;
-            }
-            other = earlier[usize::from(other)];
-        }
-        earlier[lane] = std::mem::replace(&mut latest[bank_of(word)], lane as u8);
-        for bank in (word..word + counted).map(bank_of) {
-            load[bank] += 1;
+    for start in starts {
+        let is_new = !shares_words | (i64::from(start) != last);
+        (is_sorted, last) = (is_sorted & (i64::from(start) >= last), start.into());
+        for bank in (start..start + counted).map(bank_of) {
+            load[bank] += u16::from(is_new);
             busiest = busiest.max(load[bank]);
         }
     }
-    busiest.into()
+    (busiest.into(), is_sorted)
 }
 
 #[cfg(test)]
 mod tests {
+    use lanesim_oracle::Rng;
+
     use super::*;
 
     fn strided(banks: u32, lanes: u32, direction: Direction, bytes: u32, stride: u32) -> Passes {
@@ -146,6 +140,35 @@ mod tests {
         assert_eq!(strided(48, 48, Direction::Store, 4, 12), Passes { taken: 3, fewest: 1 });
         assert_eq!(strided(48, 48, Direction::Store, 4, 20), Passes { taken: 1, fewest: 1 });
         assert_eq!(strided(1, 1, Direction::Store, 16, 0), Passes { taken: 4, fewest: 4 });
+    }
+
+    #[test]
+    fn a_phase_takes_a_pass_for_each_word_of_its_busiest_bank() {
+        for seed in 0..2000 {
+            let mut rng = Rng(seed);
+            let (banks, words, shares_words) =
+                (rng.pick(&[1, 3, 16, 32, 48]), rng.pick(&[1, 2, 4]), seed % 4 > 0);
+            let (span, lanes) = (rng.pick(&[3, 40, 5000]), 1 + rng.below(128));
+            let mut offsets: Vec<u32> = (0..lanes).map(|_| rng.below(span) * words * 4).collect();
+            if seed % 3 == 0 {
+                offsets.sort_unstable();
+            }
+            let phase = (0..lanes).filter(|_| rng.below(4) > 0).fold(1, |mask, lane| mask | 1 << lane);
+
+            let starts = (0..128).filter(|lane| phase >> lane & 1 == 1).map(|lane| offsets[lane] / 4);
+            let mut touched: Vec<u32> = starts.flat_map(|start| start..start + words).collect();
+            if shares_words {
+                touched.sort_unstable();
+                touched.dedup();
+            }
+            let most =
+                (0..banks).map(|bank| touched.iter().filter(|&word| word % banks == bank).count()).max();
+            assert_eq!(
+                Some(busiest_bank(banks, words, shares_words, &offsets, phase) as usize),
+                most,
+                "seed {seed}"
+            );
+        }
     }
 
     #[test]

@@ -8,7 +8,6 @@ pub mod traffic;
 use std::collections::BTreeMap;
 
 use lanesim_configs::Target;
-use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use lanesim_isa::{CollectiveId, Site, Space};
 use patterns::Patterns;
 use traffic::{Meter, Traffic};
@@ -123,18 +122,6 @@ impl<'a> Profiler<'a> {
         self.tally.ops[pc].idle_subgroups +=
             u64::from(active.warps * count) - active.each_warp(size).count() as u64;
     }
-}
-
-/// The `offsets` of some `lanes`, side by side. They need the `room` only if there are gaps between them.
-#[inline(always)]
-fn pack<'a>(offsets: &'a [u32], lanes: LaneMask, room: &'a mut [u32]) -> &'a [u32] {
-    let (first, end) = (lanes.trailing_zeros(), LaneMask::BITS - lanes.leading_zeros());
-    let run = lanes.unbounded_shr(first);
-    if run & run.wrapping_add(1) == 0 {
-        return &offsets[first.min(end) as usize..end as usize];
-    }
-    let count = room.iter_mut().zip(lanes_of(lanes)).map(|(packed, lane)| *packed = offsets[lane]).count();
-    &room[..count]
 }
 
 /// Whether the report counts its passes or sectors.

@@ -1,16 +1,13 @@
 //! The sectors of global memory that one warp's access touches.
 
-use lanesim_isa::MAX_LANES;
-use lanesim_isa::semantics::lanes::LaneMask;
-
-use super::pack;
+use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 
 /// Fills `found` with the distinct units of `1 << shift` bytes at the active lanes' `offsets`, in
 /// rising order. An aligned access that is no larger than a unit lies in just one.
 pub fn units(shift: u32, offsets: &[u32], active: LaneMask, found: &mut Vec<u32>) {
     found.clear();
     let mut sorted = true;
-    for unit in pack(offsets, active, &mut [0; MAX_LANES as usize]).iter().map(|offset| offset >> shift) {
+    for unit in lanes_of(active).map(|lane| offsets[lane] >> shift) {
         match found.last() {
             Some(&last) if last == unit => continue,
             Some(&last) => sorted &= last < unit,

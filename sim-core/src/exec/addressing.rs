@@ -7,7 +7,7 @@ use lanesim_isa::semantics::lanes::lanes_of;
 use lanesim_isa::{Access, Bits};
 
 use super::chunk::{Chunk, ChunkCell, Source};
-use super::mask::{Active, CHUNK, CHUNKS, Mask};
+use super::mask::{Active, CHUNK, Mask};
 use super::registers::File;
 use crate::memory::{Layout, Memory, Region};
 use crate::program::{BlockPart, Operand};
@@ -87,6 +87,7 @@ impl Located {
     }
 
     /// For each thread of a group, the byte of its memory at which its access starts.
+    #[inline(always)]
     pub fn offsets(&self) -> Source<'_> {
         Source::new(&self.offsets, self.scalar)
     }
@@ -102,13 +103,30 @@ impl Located {
             return Some(memory);
         }
         let bounds = Bounds::new(request, region, start);
-        let cells = self.offsets[active.chunks.clone()].iter().zip(active.chunks.start..CHUNKS);
-        let zeros = Chunk::default().vector(simd);
+        let is_sound = match active.is_dense() {
+            true => self.fill(simd, &bounds, region, active, |_| u16::MAX),
+            false => self.fill(simd, &bounds, region, active, |index| active.mask.chunk(index)),
+        };
+        is_sound.then_some(memory)
+    }
+
+    /// Finds the offsets in `region` for the chunks of `active`, and says whether those of their `lanes` are sound.
+    #[inline(always)]
+    fn fill<S: Simd>(
+        &self,
+        simd: S,
+        bounds: &Bounds,
+        region: &Region,
+        active: &Active,
+        lanes: impl Fn(usize) -> u16,
+    ) -> bool {
+        let cells = self.offsets[active.chunks.clone()].iter().zip(active.chunks.start..);
+        let (zeros, first) = (Chunk::default().vector(simd), region.offset);
         let (mut farthest, mut low_bits, mut high_bits) = (zeros, zeros, zeros);
         for (cell, index) in cells {
-            let lanes = mask32x16::from_bitmask(simd, active.mask.chunk(index).into());
+            let lanes = mask32x16::from_bitmask(simd, lanes(index).into());
             let distances = bounds.distances(simd, index);
-            let offsets = distances + region.offset;
+            let offsets = distances + first;
             cell.set(Chunk(offsets.to_array()));
             farthest = lanes.select(farthest.max(distances), farthest);
             low_bits = lanes.select(low_bits | offsets, low_bits);
@@ -116,7 +134,7 @@ impl Located {
                 high_bits = lanes.select(high_bits | bounds.upper(simd, index, distances), high_bits);
             }
         }
-        (bounds.sound(simd, farthest, low_bits, high_bits) == u16::MAX).then_some(memory)
+        bounds.sound(simd, farthest, low_bits, high_bits) == u16::MAX
     }
 
     /// Sorts the threads into groups and faults. One thread's region is looked up, and the rest are held against it.

@@ -69,7 +69,7 @@ const SPECIALISED: &[(Alu, AluLoop)] = loops! {
     U8 () [1] -> 1: Convert(U32);
     U16 () [1] -> 1: Convert(U32);
     U16 () [1, 1] -> 1: Add, Sub, Mul, Shl, MulWide, Pack;
-    U32 () [1] -> 1: Move, Not, Neg, CountOnes, LeadingZeros, TrailingZeros, ReverseBits, Convert(I8), Convert(I16);
+    U32 () [1] -> 1: Move, Not, Neg, CountOnes, LeadingZeros, TrailingZeros, HighestBit, ReverseBits, Convert(I8), Convert(I16);
     U32 () [1, 1] -> 1: Add, Sub, Mul, MulHigh, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge;
     U32 () [1, 1, 1] -> 1: Mad, Select, ExtractBits, PermuteBytes, FunnelLeft, FunnelRight;
     U32 () [2] -> 1: High, Convert(U64);
@@ -91,6 +91,7 @@ const SPECIALISED: &[(Alu, AluLoop)] = loops! {
     I64 () [2, 2] -> 1: Lt, Le, Gt, Ge;
     F16 () [1] -> 1: Convert(F32);
     F32 () [1] -> 1: Neg, Abs, Sqrt, Reciprocal, Convert(U32), Convert(I32), Convert(F16);
+    F32 () [1] -> 1: Math(lanesim_isa::Math::Exp2), Math(lanesim_isa::Math::Exp), Math(lanesim_isa::Math::Rsqrt);
     F32 () [1, 1] -> 1: Add, Sub, Mul, Div, Min, Max, Eq, Ne, Lt, Le, Gt, Ge;
     F32 (unordered) [1, 1] -> 1: Ne, Lt, Le, Gt, Ge;
     U32 (truncating) [1] -> 1: Convert(F32);

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use lanesim_isa::semantics::lanes::lanes_of;
 
-use super::chunk::{Chunk, Source};
+use super::chunk::{Chunk, ChunkCell, Source};
 use super::mask::{Active, CHUNK};
 use super::registers::{File, Writers};
 use crate::memory::Word;
@@ -30,6 +30,18 @@ impl<W: Word> Column<'_, W> {
     pub fn load<S: Simd>(self, simd: S, file: File, slot: u32, writers: Writers) {
         let (own, mask) = (Self { offsets: self.offsets.checked(), ..self }, &writers.active.mask);
         let scalar = own.offsets.is_scalar();
+        if writers.active.is_dense() && !scalar && own.size >= 4 {
+            // The same as below, in the case that leaves the least to do for each chunk.
+            let offsets = own.offsets.cells;
+            return file.write(
+                simd,
+                slot,
+                writers,
+                false,
+                #[inline(always)]
+                move |index| own.read(simd, own.all_indices(simd, &offsets[index])),
+            );
+        }
         file.write(
             simd,
             slot,
@@ -52,18 +64,30 @@ impl<W: Word> Column<'_, W> {
         let own = Self { offsets: self.offsets.checked(), ..self };
         for index in active.chunks.clone() {
             let (indices, values) = (own.indices(simd, index, active.mask.chunk(index)), source.chunk(index));
-            if indices.bits == u16::MAX
-                && own.size >= 4
+            if own.size >= 4
+                && (indices.bits == u16::MAX || !W::IS_SHARED)
                 && let Some(row) = own.row(simd, &indices)
             {
+                let values = match W::IS_SHARED {
+                    true => values,
+                    false => values.over(
+                        simd,
+                        indices.bits,
+                        Chunk::from_fn(
+                            #[inline(always)]
+                            |at| row[at].read(),
+                        ),
+                    ),
+                };
                 row.iter().zip(values.0).for_each(
                     #[inline(always)]
                     |(word, value)| word.write(value),
                 );
                 continue;
             }
+            let offsets = own.offsets.chunk(index);
             for at in lanes_of(indices.bits.into()).map(|at| at % CHUNK) {
-                let offset = own.offsets.thread(index * CHUNK + at) + own.skip;
+                let offset = offsets.0[at] + own.skip;
                 write_part(&own.words[offset as usize / 4], offset, own.size, values.0[at]);
             }
         }
@@ -75,6 +99,13 @@ impl<W: Word> Column<'_, W> {
         let first = self.offsets.thread(index * CHUNK + lane as usize).wrapping_add(self.skip) / 4;
         let all = Chunk(((self.offsets.chunk(index).vector(simd) + self.skip) >> 2).to_array());
         Indices { all, bits, lane, first }
+    }
+
+    /// The same, for a chunk of `offsets` whose lanes all mean something.
+    #[inline(always)]
+    fn all_indices<S: Simd>(&self, simd: S, offsets: &ChunkCell) -> Indices {
+        let all = Chunk(((offsets.get().vector(simd) + self.skip) >> 2).to_array());
+        Indices { all, bits: u16::MAX, lane: 0, first: offsets.thread(0).get().wrapping_add(self.skip) / 4 }
     }
 
     #[inline(always)]

@@ -141,6 +141,12 @@ pub struct Active {
 }
 
 impl Active {
+    /// Whether its chunks are full.
+    #[inline(always)]
+    pub fn is_dense(&self) -> bool {
+        self.threads as usize == self.chunks.len() * CHUNK
+    }
+
     /// Zero if there is none.
     #[inline(always)]
     pub fn first_thread(&self) -> usize {

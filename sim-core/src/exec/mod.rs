@@ -10,6 +10,7 @@ mod barrier;
 mod chunk;
 mod column;
 mod control;
+mod foresight;
 mod lanes;
 mod mask;
 mod meeting;
@@ -81,6 +82,7 @@ pub struct Executor<'a> {
     pub cycle: Option<u64>,
     constants: Constants,
     located: addressing::Located,
+    foresight: foresight::Foresight,
     lanes: lanes::Scratch,
     native: native::Scratch,
     sides: Vec<(Destination, Mask)>,
@@ -98,6 +100,7 @@ impl<'a> Executor<'a> {
             cycle: None,
             constants: Constants::new(&machine.program.constants, machine.level),
             located: addressing::Located::new(shape),
+            foresight: foresight::Foresight::new(machine.program.ops.len()),
             lanes: lanes::Scratch::new(shape),
             native: native::Scratch::new(shape),
             sides: Vec::new(),
@@ -243,7 +246,8 @@ impl<'a> Executor<'a> {
             Code::Load(_) | Code::Store(_) | Code::Atomic(_) => {
                 let memories = transfer::Memories::new(&mut workgroup.shared, &mut workgroup.private);
                 let who = Who { shape, workgroup: workgroup.id, first_thread: batch.first_thread };
-                let transfer = transfer::Transfer { machine: &self.machine, memories, file, op, pc, who };
+                let (machine, foresight) = (&self.machine, &self.foresight);
+                let transfer = transfer::Transfer { machine, foresight, memories, file, op, pc, who };
                 return transfer.run(writers, &mut self.located, observer);
             }
             // All of the workgroup is here.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd};
 
 use super::chunk::{Chunk, ChunkCell, Source};
-use super::mask::{Active, CHUNK, CHUNKS, Mask};
+use super::mask::{Active, CHUNK, Mask};
 use crate::program::{Op, Operand, Reg};
 use crate::simd::dispatch;
 
@@ -137,7 +137,8 @@ impl<'a> File<'a> {
     ) {
         let scalar = scalar && !writers.masked;
         let Range { start, end } = if scalar { 0..1 } else { writers.active.chunks.clone() };
-        let cells = &self.open(slot, writers, scalar)[..end];
+        self.open(slot, writers, scalar);
+        let cells = &self.registers.cells(slot as usize)[..end];
         // Backwards, so that a scalar operand in the same slot is overwritten last.
         for index in (start..end).rev() {
             writers.put(simd, &cells[index], index, compute(index));
@@ -157,52 +158,56 @@ impl<'a> File<'a> {
         writers: Writers,
         compute: impl Fn([[Chunk; 2]; N]) -> [Chunk; HALVES],
     ) {
-        // A scalar stays in a register of the host, and takes the place of what is read from any other slot.
-        let any = self.registers.cells(slots[0] as usize);
-        let (mut inputs, mut scalar) = ([[(any, 0, Chunk::default()); 2]; N], !writers.masked);
+        // A scalar stays in a register of the host, and takes the place of what is read from the result's slot.
+        let Registers { chunks: cells, stride, .. } = self.registers;
+        let (mut inputs, mut scalar) = ([[(0, 0, Chunk::default()); 2]; N], !writers.masked);
         for arg in 0..N {
             for (half, input) in inputs[arg].iter_mut().enumerate().take(halves[arg].into()) {
-                let source = self.source(args[arg].half(half));
-                *input = if source.is_scalar() {
-                    (any, u16::MAX, source.chunk(0))
-                } else {
-                    (source.cells, 0, source.chunk(0))
+                *input = match args[arg].half(half) {
+                    Reg::Constant(index) => (slots[0], u16::MAX, self.constants[index as usize].get()),
+                    Reg::Slot(slot) if self.registers.scalar[slot as usize].get() => {
+                        (slots[0], u16::MAX, cells[slot as usize * stride].get())
+                    }
+                    Reg::Slot(slot) => (slot, 0, Chunk::default()),
                 };
-                scalar &= source.is_scalar();
+                scalar &= input.1 != 0;
             }
         }
         let Range { start, end } = writers.active.chunks;
-        let (start, end) =
-            if scalar { (0, 1) } else { (start & !3, end.next_multiple_of(4).min(any.len()).min(CHUNKS)) };
-        let mut results = [any; HALVES];
-        for (cells, slot) in results.iter_mut().zip(slots) {
-            *cells = &self.open(slot, writers, scalar)[..end];
+        let (start, end) = if scalar { (0, 1) } else { (start & !3, ((end + 3) & !3).min(*stride)) };
+        let count = end.saturating_sub(start);
+        let row = |slot: u32| &cells[slot as usize * stride + start..][..count];
+        let (mut rows, mut results) = ([[&cells[..0]; 2]; N], [&cells[..0]; HALVES]);
+        for (own, slot) in results.iter_mut().zip(slots) {
+            self.open(slot, writers, scalar);
+            *own = row(slot);
         }
-        for (cells, ..) in inputs.as_flattened_mut() {
-            *cells = &cells[..end];
+        for arg in 0..N {
+            for half in 0..usize::from(halves[arg]) {
+                rows[arg][half] = row(inputs[arg][half].0);
+            }
         }
-        for index in start..end {
+        for index in 0..count {
             let mut chunks = [[Chunk::default(); 2]; N];
             for arg in 0..N {
                 for half in 0..usize::from(halves[arg]) {
-                    let (cells, bits, fixed) = inputs[arg][half];
-                    chunks[arg][half] = fixed.over(simd, bits, cells[index].get());
+                    let (_, bits, fixed) = inputs[arg][half];
+                    chunks[arg][half] = fixed.over(simd, bits, rows[arg][half][index].get());
                 }
             }
             for (cells, chunk) in results.iter().zip(compute(chunks)) {
-                writers.put(simd, &cells[index], index, chunk);
+                writers.put(simd, &cells[index], start + index, chunk);
             }
         }
     }
 
     /// Makes `slot` ready for `writers`, who leave it a `scalar` or not.
     #[inline(always)]
-    fn open(&self, slot: u32, writers: Writers, scalar: bool) -> &'a [ChunkCell] {
+    fn open(&self, slot: u32, writers: Writers, scalar: bool) {
         if writers.masked {
             self.registers.spread(slot as usize);
         }
         self.registers.scalar[slot as usize].set(scalar);
-        self.registers.cells(slot as usize)
     }
 
     /// Gives all of `writers` one value.

@@ -10,12 +10,13 @@ use lanesim_isa::{Access, Atomic, Sync};
 use super::addressing::{Fault, Located, Request};
 use super::chunk::{Chunk, ChunkCell, Source};
 use super::column::{Column, ones, write_part};
+use super::foresight::Foresight;
 use super::mask::{Active, CHUNK};
 use super::registers::{File, Writers};
 use super::{Flow, Machine, Observer, Touch, Who};
 use crate::memory::{Memory, Word};
 use crate::program::{Code, Op, Pc, Reg};
-use crate::simd::{dispatch, prefetch_at};
+use crate::simd::dispatch;
 use crate::{Breach, Direction, Finding, Rule};
 
 /// A workgroup's own memories.
@@ -36,6 +37,7 @@ impl<'a> Memories<'a> {
 /// One load, store or atomic of a batch.
 pub(super) struct Transfer<'a> {
     pub machine: &'a Machine<'a>,
+    pub foresight: &'a Foresight,
     pub memories: Memories<'a>,
     pub file: File<'a>,
     pub op: &'a Op,
@@ -115,10 +117,7 @@ impl Transfer<'_> {
         });
         if let Memory::Buffer(index) = memory {
             let words = machine.global.buffer(index).words();
-            // The host's cache misses overlap here, and would not among the accesses themselves.
-            for chunk in writers.active.chunks.clone() {
-                prefetch_at(words.as_ptr().wrapping_add(offsets.thread(chunk * CHUNK) as usize / 4));
-            }
+            self.foresight.prefetch(self.pc, words, offsets, writers.active);
             let _turn = (direction == Direction::Atomic).then(|| machine.global.lock_atomics());
             self.with(simd, words, Places { offsets, interleave: None }, writers);
             return if matches!(access.sync, Sync::Atomic(..)) { Flow::GlobalAtomic } else { Flow::Continue };

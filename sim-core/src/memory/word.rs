@@ -5,6 +5,9 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// A 32-bit word of simulated memory.
 pub(crate) trait Word {
+    /// Another host thread may use it, so even writing back what was read could do harm.
+    const IS_SHARED: bool;
+
     fn read(&self) -> u32;
     fn write(&self, value: u32);
     /// Writes only the bits of `mask`.
@@ -12,6 +15,8 @@ pub(crate) trait Word {
 }
 
 impl Word for Cell<u32> {
+    const IS_SHARED: bool = false;
+
     #[inline(always)]
     fn read(&self) -> u32 {
         self.get()
@@ -29,6 +34,8 @@ impl Word for Cell<u32> {
 }
 
 impl Word for AtomicU32 {
+    const IS_SHARED: bool = true;
+
     #[inline(always)]
     fn read(&self) -> u32 {
         self.load(Relaxed)

@@ -8,16 +8,25 @@ use fearless_simd::u32x8;
 use crate::simd::prefetch_at;
 
 const WAYS: usize = 8;
-const SET_WORDS: usize = WAYS / 2 + WAYS;
 const AGE_BITS: u32 = WAYS.ilog2();
 const OLDEST: u32 = WAYS as u32 - 1;
+/// Sets are reserved, as growing would copy them. But a target may describe a cache that no launch fills.
+const MOST_RESERVED: usize = 1 << 16;
 
-/// It starts as plain zeros, so that the host maps only the part that a run touches.
+/// A set takes the host's memory only once it is used.
 pub struct Cache {
-    /// Set by set, the lines' tags and then their states. Below each tag is its line's age, exclusive-or
-    /// its way, so that zeros are an order.
-    words: Vec<u64>,
+    /// Where each set is among those that are used, from 1.
+    places: Vec<u32>,
+    used: Vec<Set>,
     sets: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(32))]
+struct Set {
+    /// Below each tag is its line's age, exclusive-or its way, so that zeros are an order.
+    tags: [u32; WAYS],
+    states: [u64; WAYS],
 }
 
 /// What a line knows of each of its sectors.
@@ -42,7 +51,11 @@ pub struct Line<'a> {
 impl Cache {
     pub fn new(bytes: u32, line_bytes: u32) -> Self {
         let sets = (bytes / line_bytes) as usize / WAYS;
-        Self { words: vec![0; SET_WORDS * sets.max(1)], sets: sets as u64 }
+        Self {
+            places: vec![0; sets.max(1)],
+            used: Vec::with_capacity(sets.min(MOST_RESERVED)),
+            sets: sets as u64,
+        }
     }
 
     /// Neighbouring lines go to neighbouring sets, from a start that hashes the rest of the number.
@@ -55,16 +68,21 @@ impl Cache {
 
     #[inline(always)]
     pub fn prefetch(&self, number: u64) {
-        let set = self.words.as_ptr().wrapping_add(SET_WORDS * self.set_of(number));
-        [0, SET_WORDS - 1].into_iter().for_each(|word| prefetch_at(set.wrapping_add(word)));
+        let place = self.places[self.set_of(number)].checked_sub(1);
+        let set = self.used.as_ptr().wrapping_add(place.map_or(self.used.len() + 2, |place| place as usize));
+        prefetch_at(set);
+        prefetch_at(set.wrapping_byte_add(64));
     }
 
     /// Finds line `number`, or makes room for it with no sector valid.
     #[inline(always)]
     pub fn line<S: Simd>(&mut self, simd: S, number: u64) -> Line<'_> {
         let (set, may_hit) = (self.set_of(number), self.sets > 0);
-        let (tags, states) = self.words.as_chunks_mut::<SET_WORDS>().0[set].split_at_mut(WAYS / 2);
-        let tags = bytemuck::cast_mut::<[u64; WAYS / 2], _>(tags.try_into().expect("it was split there"));
+        if self.places[set] == 0 {
+            self.used.push(Set::default());
+            self.places[set] = self.used.len() as u32;
+        }
+        let Set { tags, states } = &mut self.used[self.places[set] as usize - 1];
         let (way, old_tag) = use_way(simd, tags, tag_of(number), may_hit);
         let (state, hits) = (&mut states[way], may_hit & (old_tag == tag_of(number)));
         let evicted = select_unpredictable(hits, 0, (*state >> (8 * Mark::Dirty as u32)) as u8);
@@ -122,28 +140,31 @@ impl Line<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::simd::{SimdLevel, dispatch};
+
+    fn line(cache: &mut Cache, number: u64) -> Line<'_> {
+        dispatch!(SimdLevel::best().0, simd => cache.line(simd, number))
+    }
 
     #[test]
     fn it_keeps_sectors_apart_and_evicts_the_oldest_line() {
-        let simd = fearless_simd::Fallback::new();
         let mut cache = Cache::new(WAYS as u32 * 128, 128);
         for number in 1..=WAYS as u64 {
-            let mut line = cache.line(simd, number);
+            let mut line = line(&mut cache, number);
             line.mark(Mark::Valid, 0b0011);
             line.mark(Mark::Dirty, number as u8);
             line.arrives(100);
         }
-        assert_eq!(cache.line(simd, 1).mark(Mark::Valid, 0b0110), 0b0100);
-        assert_eq!(cache.line(simd, 99).evicted, 2);
-        assert_eq!(cache.line(simd, 1).ready(), 100);
-        assert_eq!(cache.line(simd, 2).mark(Mark::Valid, 0b0011), 0b0011);
+        assert_eq!(line(&mut cache, 1).mark(Mark::Valid, 0b0110), 0b0100);
+        assert_eq!(line(&mut cache, 99).evicted, 2);
+        assert_eq!(line(&mut cache, 1).ready(), 100);
+        assert_eq!(line(&mut cache, 2).mark(Mark::Valid, 0b0011), 0b0011);
     }
 
     #[test]
     fn a_cache_of_no_size_always_misses() {
-        let simd = fearless_simd::Fallback::new();
         let mut cache = Cache::new(0, 128);
-        cache.line(simd, 1).mark(Mark::Valid, 1);
-        assert_eq!(cache.line(simd, 1).mark(Mark::Valid, 1), 1);
+        line(&mut cache, 1).mark(Mark::Valid, 1);
+        assert_eq!(line(&mut cache, 1).mark(Mark::Valid, 1), 1);
     }
 }

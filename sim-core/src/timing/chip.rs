@@ -3,7 +3,6 @@
 use super::ahead::Runner;
 use super::costs::Cost;
 use super::load_store::Shared;
-
 use crate::End;
 use crate::exec::Workgroup;
 

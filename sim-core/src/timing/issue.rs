@@ -8,7 +8,7 @@ use super::fetch::InstructionCache;
 use super::load_store::{LoadStoreUnit, Shared};
 use super::port::Moment;
 use super::residents::Residents;
-use super::scheduler::{IsStale, NEVER, Scheduler};
+use super::scheduler::{Claim, IsStale, NEVER, Scheduler};
 use super::seat::Seat;
 use super::warp::{Ledger, Scoreboards, State, Warp};
 use crate::trace::Tracer;
@@ -103,7 +103,8 @@ impl Issuer<'_, '_, '_> {
             },
             false => self.unit.complete(simd, self.shared, cost, warp, Moment { epoch: self.epoch, now }),
         };
-        let rivals = scheduler.issue(simd, cost, held);
+        let claim = Claim { slots: cost.instructions, pipe: cost.pipe, pipe_cycles: cost.pipe_cycles, held };
+        let rivals = scheduler.issue(simd, claim);
         self.ledger.charge(warp, now, cost.warp_cycles);
         let (scoreboard, target) = (self.scoreboards.of(seat), self.shared.target);
         let mut own = Seat { warp, scoreboard, code: self.code, costs: self.costs, target };

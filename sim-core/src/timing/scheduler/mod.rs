@@ -12,7 +12,6 @@ use lanesim_configs::Pipe;
 use lanesim_isa::semantics::lanes::{LaneMask, lanes_of};
 use strum::EnumCount;
 
-use super::costs::Cost;
 use crate::exec::{CHUNK, Chunk};
 use crate::simd::prefetch;
 
@@ -36,6 +35,17 @@ pub struct Wish {
     /// When its operands are ready.
     pub ready: u64,
     pub pipe: Pipe,
+}
+
+/// What an instruction takes when it issues.
+#[derive(Clone, Copy)]
+pub struct Claim {
+    /// Issue slots, of a cycle each.
+    pub slots: u32,
+    pub pipe: Pipe,
+    pub pipe_cycles: u32,
+    /// It keeps its pipe until this cycle at least.
+    pub held: u64,
 }
 
 /// An issue that has been decided.
@@ -175,23 +185,23 @@ impl Scheduler {
         (row.ready.0[at], row.earliest.0[at], row.pipes.0[at]) = (ready, earliest, wish.pipe as u32);
     }
 
-    /// Issues the next instruction, which keeps its pipe until `held` at least. Follow it with [`Self::follow`].
+    /// Issues the next instruction. Follow it with [`Self::follow`].
     ///
     /// The host can find the best of the other warps while it works out what this one does next.
     #[inline(always)]
-    pub fn issue<S: Simd>(&mut self, simd: S, cost: &Cost, held: u64) -> Rivals {
-        let (now, place, pipe) = (self.next.cycle, self.next.place, &mut self.pipes[cost.pipe as usize]);
-        let pipe_free = held.max(now + u64::from(cost.pipe_cycles));
-        (pipe.free, pipe.busy_cycles) = (pipe_free, pipe.busy_cycles + u64::from(cost.pipe_cycles));
-        (self.last, self.free) = (place, now + u64::from(cost.instructions));
-        self.issue_cycles += u64::from(cost.instructions);
+    pub fn issue<S: Simd>(&mut self, simd: S, claim: Claim) -> Rivals {
+        let (now, place, pipe) = (self.next.cycle, self.next.place, &mut self.pipes[claim.pipe as usize]);
+        let pipe_free = claim.held.max(now + u64::from(claim.pipe_cycles));
+        (pipe.free, pipe.busy_cycles) = (pipe_free, pipe.busy_cycles + u64::from(claim.pipe_cycles));
+        (self.last, self.free) = (place, now + u64::from(claim.slots));
+        self.issue_cycles += u64::from(claim.slots);
 
         // Cycles that do not fit make nonsense here, and `follow` then does not use it.
         let (free, pipe_free) = (self.free - self.base, pipe_free - self.base);
-        self.first.hold(simd, cost.pipe, pipe_free as u32);
+        self.first.hold(simd, claim.pipe, pipe_free as u32);
         let is_own = Chunk::INDICES.vector(simd).simd_eq(u32::from(place));
         let keys = is_own.select(u32x16::splat(simd, u32::MAX), self.first.keys(simd, free as u32));
-        Rivals { least: keys.reduce_min(), free, pipe: (cost.pipe, pipe_free) }
+        Rivals { least: keys.reduce_min(), free, pipe: (claim.pipe, pipe_free) }
     }
 
     /// Takes the next `wish` of the warp that has just issued, unless that has stopped, and chooses.
@@ -318,3 +328,6 @@ impl Row {
         cycles << CYCLE_SHIFT | ranks << PLACE_BITS | Chunk::INDICES.vector(simd)
     }
 }
+
+#[cfg(test)]
+mod tests;
