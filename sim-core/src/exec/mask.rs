@@ -19,7 +19,6 @@ pub struct Mask(pub(super) [u64; WORDS]);
 
 impl Mask {
     pub const EMPTY: Mask = Mask([0; WORDS]);
-
     pub const THREADS: usize = 64 * WORDS;
 
     /// Threads `0..count`.

@@ -165,7 +165,6 @@ impl<'a> Far<'a> {
             let served = served + refresh_wait(config, request.line >> self.piece_shift, served);
             let filled =
                 self.writes.serve(at, self.l2_cycles * config.write_cost * f64::from(fetched.count_ones()));
-
             line.arrives(served.max(filled) + u64::from(self.dram_cycles));
         }
         let crosses = is_remote && line.mark(Mark::Copied, request.sectors) != 0;

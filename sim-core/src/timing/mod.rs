@@ -67,7 +67,6 @@ pub fn run<'a>(
         spares: Vec::new(),
         has_quorums: costs::has_quorums(program),
         epoch: 0,
-
         issued: 0,
         finished: 0,
         last_end: 0,
@@ -105,7 +104,6 @@ fn run_epochs(
     settings: &Settings,
 ) -> Result<End, Diagnostic> {
     let (mut watchdog, mut due) = (Watchdog::new(&chip.runner.executor.machine), Vec::new());
-
     let epoch_cycles =
         chip.shared.target.dispatch.turnover_cycles.clamp(*EPOCH_CYCLES.start(), *EPOCH_CYCLES.end());
     while chip.epoch != NEVER {

@@ -14,7 +14,6 @@ use crate::program::Pc;
 pub struct Seat<'a> {
     pub warp: &'a mut Warp,
     pub scoreboard: Scoreboard<'a>,
-
     pub code: &'a mut InstructionCache,
     pub costs: &'a [Cost],
     pub target: &'a Target,

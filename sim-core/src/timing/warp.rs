@@ -90,10 +90,8 @@ pub struct Warp {
     pub banks_done: u64,
     /// Its next instruction. While it is halted, its last.
     pub pc: u32,
-
     /// Its place among its scheduler's warps.
     pub place: u16,
-
     pub scheduler: u8,
     pub state: State,
 }

@@ -15,7 +15,6 @@ pub enum Note {
     Halt,
     /// Before that, at a cross-lane operation: the groups of lanes that it serves one after another.
     Turns(u32),
-
     /// A part of an access, which takes that many passes through the LDS banks.
     Shared {
         passes: u32,
@@ -57,7 +56,6 @@ pub struct Itinerary {
     taken: u32,
     /// That of its workgroup, among its core's.
     pub slot: u16,
-
     /// Its lanes parted at its last branch.
     pub(super) parted: bool,
 }
