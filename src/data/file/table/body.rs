@@ -79,6 +79,11 @@ impl<'a> Body<'a> {
             );
             return Err(refusal(sheet, &top[index], cells, help));
         }
+        if above == 0 && options.skip.is_none() && may_be_numbered(&top) {
+            let doubt = Diagnostic::invalid("this row may be data, or the numbers of the columns")
+                .help("add :skip=1 after the name for a header, or :skip=0 for data");
+            return Err(sheet.locate(doubt, &top[0], None));
+        }
         let names_columns = |row: &&Row| row.filled().count() > 1 && !sheet.is_prose(row);
         let header = header.or(above.checked_sub(1)).map(|index| &top[index]).filter(names_columns).cloned();
         Ok(Some(Self { sheet, above, cells, columns: cells.of(&top[above]), header }))
@@ -161,16 +166,30 @@ fn named(sheet: &Sheet, top: &[Row], name: &str) -> Result<(usize, usize)> {
 }
 
 /// The header of a data frame that was saved with its rows' labels, above which it has an empty cell.
-/// Columns without names are numbered from 0.
 fn labelling_header(top: &[Row]) -> Option<usize> {
     let is_header = |pair: &[Row]| {
         let (header, below) = (pair[0].columns(), pair[1].columns());
-        let is_numbered = pair[0].filled().zip(0..).all(|(cell, number)| cell == number.to_string());
-        header == (below.start + 1..below.end) && (is_numbered || !pair[0].filled().any(resembles_number))
+        let names_columns = counts_from(&pair[0], 0) || !pair[0].filled().any(resembles_number);
+        header == (below.start + 1..below.end) && names_columns
     };
     let first_numbers = top.iter().position(|row| row.filled().any(is_number))?;
     (first_numbers.saturating_sub(1)..=first_numbers)
         .find(|&index| top.get(index..index + 2).is_some_and(is_header))
+}
+
+/// A data frame numbers the columns that have no names, from 0.
+fn counts_from(row: &Row, first: usize) -> bool {
+    row.filled().zip(first..).all(|(cell, number)| cell == number.to_string())
+}
+
+/// Whether the first row may be such a header. Many a list starts with 0, so a lone one is suspect only above fractions.
+fn may_be_numbered(top: &[Row]) -> bool {
+    let [first, rest @ ..] = top else { return false };
+    let stands_out = |second: &Row| match first.filled().count() {
+        1 => rest.iter().all(|row| row.filled().all(|cell| cell.parse::<i128>().is_err())),
+        columns => second.filled().count() == columns && !counts_from(second, columns),
+    };
+    counts_from(first, 0) && rest.first().is_some_and(stands_out)
 }
 
 /// Whether the row at `index` may be a faulty one of the table that starts with the last of `rows`,

@@ -31,7 +31,7 @@ pub(super) struct Options<'a> {
     column: Option<Column<'a>>,
     decimal: Option<Decimal>,
     /// Lines at the top.
-    skip: usize,
+    skip: Option<usize>,
     /// The value gives the shape, so the rows need not.
     is_list: bool,
 }
@@ -52,7 +52,7 @@ impl<'a> Options<'a> {
             };
             match choose("option", key, &OPTIONS)? {
                 "decimal" => options.decimal = Some(choose("decimal mark", value, Decimal::VARIANTS)?),
-                "skip" => options.skip = number::count(value, &[])? as usize,
+                "skip" => options.skip = Some(number::count(value, &[])? as usize),
                 _ => options.column = Some(Column::parse(value)?),
             }
         }

@@ -39,7 +39,7 @@ pub(super) struct Row<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new(path: &'a str, text: &'a str, options: &Options) -> Result<Self> {
-        let start = text.split_inclusive('\n').take(options.skip).map(str::len).sum();
+        let start = text.split_inclusive('\n').take(options.skip.unwrap_or(0)).map(str::len).sum();
         let delimiter = delimiter(&text[start..], options.decimal);
         let is_too_long = |line: &str| line.bytes().filter(|&byte| byte == delimiter).count() > MAX_ROW_CELLS;
         if let Some(index) = text.lines().position(is_too_long) {
