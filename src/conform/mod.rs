@@ -112,21 +112,28 @@ impl Suite {
             self.only.as_ref().is_none_or(|text| test.name.contains(text) || test.row.contains(text))
         };
         let of_machine = |(index, machine)| {
-            let tests = match &self.subject {
-                Subject::Target(design) => design.tests(machine, self, &is_wanted),
-                Subject::Implementation(implementation) => implementation.tests(machine),
-            };
-            tests.into_iter().filter(is_wanted).map(move |test| (index, test))
+            self.tests_of(machine, &is_wanted).into_iter().filter(is_wanted).map(move |test| (index, test))
         };
         let tests: Vec<_> = self.machines.par_iter().enumerate().flat_map_iter(of_machine).collect();
-        let (message, help) = match &self.only {
-            _ if !tests.is_empty() => return Ok(tests),
+        match &self.only {
+            _ if !tests.is_empty() => Ok(tests),
             Some(text) => {
-                (format!("no test has `{text}` in its name"), "--only takes part of a name, such as shuffle")
+                let all = self.machines.last().map(|machine| self.tests_of(machine, &|_| true));
+                Err(Diagnostic::invalid(format!("no test has `{text}` in its name"))
+                    .help("--only takes part of a name, such as shuffle")
+                    .suggest(text, all.iter().flatten().flat_map(|test| [&test.row, &test.name])))
             }
-            None => ("no test can run at those widths".into(), "inline PTX needs --lanes 32"),
-        };
-        Err(Diagnostic::invalid(message).help(help))
+            None => Err(Diagnostic::invalid("no test can run at those widths")
+                .help("inline PTX needs --lanes 32")),
+        }
+    }
+
+    /// A machine that gets only a share of the tests gets it from those that are wanted.
+    fn tests_of(&self, machine: &Machine, is_wanted: &dyn Fn(&Test) -> bool) -> Vec<Test> {
+        match &self.subject {
+            Subject::Target(design) => design.tests(machine, self, is_wanted),
+            Subject::Implementation(implementation) => implementation.tests(machine),
+        }
     }
 
     /// Of the row's plainest test that fails, on the smallest machine on which it does.
