@@ -35,6 +35,17 @@ fn those_of_a_launch_are_the_same_for_run_check_and_compare() {
 }
 
 #[test]
+fn an_implementation_that_cannot_run_gets_no_verdict() {
+    if lanesim_oracle::has_programs(&["clang-15"]) {
+        let source = r#"__attribute__((overloadable)) int sub_group_any(int p) {
+            asm volatile("wgmma.fence.sync.aligned;");
+            return p;
+        }"#;
+        assert_status(Folder::new().write("k.cl", source), 3, "conform --impl k.cl --lanes 32");
+    }
+}
+
+#[test]
 fn those_of_the_other_commands() {
     let folder = Folder::new();
     Page::read("docs/conform.md").save_blocks(&folder);
