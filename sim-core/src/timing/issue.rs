@@ -59,7 +59,6 @@ impl Issuer<'_, '_, '_> {
                 let seat = usize::from(scheduler.next.seat);
                 let (warp, costs) = (&self.warps[seat], self.costs);
                 let cost = &costs[warp.pc()];
-
                 let pause = if cost.kind == Kind::Plain {
                     self.issue::<S, { Kind::Plain as u8 }>(simd, scheduler, cost)
                 } else if self.is_local & !cost.course.is_local {

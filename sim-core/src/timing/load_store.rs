@@ -8,7 +8,6 @@ use super::ahead::{Itinerary, Line, Note};
 use super::costs::{Cost, Manner, Route};
 use super::memory::{Far, Near, Request};
 use super::port::Moment;
-
 use crate::{Activity, Direction};
 
 pub struct LoadStoreUnit {
