@@ -123,8 +123,10 @@ impl Suite {
                     .help("--only takes part of a name, such as shuffle")
                     .suggest(text, all.iter().flatten().flat_map(|test| [&test.row, &test.name])))
             }
-            None => Err(Diagnostic::invalid("no test can run at those widths")
-                .help("inline PTX needs --lanes 32")),
+            None => {
+                Err(Diagnostic::invalid("no test can run at those widths")
+                    .help("inline PTX needs --lanes 32"))
+            }
         }
     }
 

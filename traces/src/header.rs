@@ -96,9 +96,16 @@ pub struct Op {
     pub site: Site,
     /// It stands for no machine instruction, so it takes no time and is not counted.
     pub free: bool,
+    /// The instructions that each step adds to the sums. Only the writer knows it, as a file has the sums.
+    #[serde(skip, default = "once")]
+    pub weight: u32,
     pub role: Role,
     pub operands: Vec<Operand>,
     pub results: Vec<Operand>,
+}
+
+fn once() -> u32 {
+    1
 }
 
 /// As much of an operation's meaning as it takes to follow values through it.

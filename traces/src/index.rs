@@ -147,8 +147,10 @@ impl Index {
             self.count(step);
             if step.is_instruction(header) {
                 instructions += 1;
-                self.ops[step.pc as usize].warp_instructions += 1;
-                self.ops[step.pc as usize].thread_instructions += u64::from(step.reached.count_ones());
+                let (counts, weight) =
+                    (&mut self.ops[step.pc as usize], u64::from(header.op(step.pc).weight));
+                counts.warp_instructions += weight;
+                counts.thread_instructions += weight * u64::from(step.reached.count_ones());
                 strip.add_step(&step.time);
             }
         }
@@ -160,7 +162,6 @@ impl Index {
     #[inline]
     fn count(&mut self, step: &Step) {
         let (time, counts) = (step.time, &mut self.ops[step.pc as usize]);
-
         counts.divergent_branches += u64::from(step.flags.contains(Flags::DIVERGED));
         counts.lds_passes += u64::from(step.lds.units);
         counts.lds_conflicts += u64::from(step.lds.conflicts);

@@ -152,7 +152,7 @@ impl Step {
         if self.flags.contains(Flags::BLOCKED) { 0 } else { self.ran }
     }
 
-    /// Whether it is one of the warp instructions that a report counts.
+    /// Whether it issues, and so has a time of its own.
     #[inline]
     pub fn is_instruction(&self, header: &crate::Header) -> bool {
         !header.op(self.pc).free && !self.flags.contains(Flags::RESUMED)

@@ -43,7 +43,7 @@ impl Tally {
         other.findings.into_vec().into_iter().for_each(|finding| self.findings.record(finding));
     }
 
-    pub fn warp_instructions(&self, pc: Pc) -> u64 {
+    pub fn runs(&self, pc: Pc) -> u64 {
         self.executions[pc][0]
     }
 
@@ -74,7 +74,7 @@ impl Tally {
             if let Some(id) = op.collective.filter(|_| warps > 0) {
                 let sums = collectives.entry(id).or_default();
                 sums.runs = sums.runs.max(warps);
-                sums.warp_instructions += warps;
+                sums.warp_instructions += warps * u64::from(op.weight());
                 sums.warp_cycles += counters.warp_cycles.iter().sum::<u64>();
             }
         }
@@ -84,7 +84,7 @@ impl Tally {
     pub fn into_lines(self, program: &Program) -> (BTreeMap<Site, Counters>, Vec<Finding>) {
         let mut lines = BTreeMap::<Site, Counters>::new();
         for ((op, mut counters), [warps, threads]) in program.ops.iter().zip(self.ops).zip(self.executions) {
-            let each = op.block.map_or(1, |part| u64::from(part.messages));
+            let each = u64::from(op.weight());
             (counters.warp_instructions, counters.thread_instructions) = (warps * each, threads * each);
             if op.code.is_branch() {
                 counters.branches = warps;

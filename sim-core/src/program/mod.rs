@@ -120,6 +120,11 @@ pub struct BlockPart {
 }
 
 impl Op {
+    /// The instructions that a run of it counts as, unless it is free.
+    pub fn weight(&self) -> u32 {
+        self.block.map_or(1, |part| part.messages)
+    }
+
     pub fn writes_inactive(&self) -> bool {
         self.mode == Mode::WholeWave
             || matches!(&self.code, Code::Native(_, native) if native.writes_inactive())

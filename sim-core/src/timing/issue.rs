@@ -55,24 +55,27 @@ impl Issuer<'_, '_, '_> {
         while now < limit {
             let before = *issued;
             // Branching on each scheduler, where a minimum would not, lets the host overlap their work.
-            for scheduler in schedulers.iter_mut().filter(|scheduler| scheduler.next.cycle <= now) {
-                let seat = usize::from(scheduler.next.seat);
-                let (warp, costs) = (&self.warps[seat], self.costs);
-                let cost = &costs[warp.pc()];
-                let pause = if cost.kind == Kind::Plain {
-                    self.issue::<S, { Kind::Plain as u8 }>(simd, scheduler, cost)
-                } else if self.is_local & !cost.course.is_local {
-                    return (now, Pause::Done);
-                } else if cost.course.has_notes & warp.itinerary.is_empty() {
-                    return (now, Pause::OutOfNotes(seat));
-                } else if cost.kind == Kind::Jump {
-                    self.issue::<S, { Kind::Jump as u8 }>(simd, scheduler, cost)
-                } else {
-                    self.issue::<S, { Kind::Any as u8 }>(simd, scheduler, cost)
-                };
-                *issued += 1;
-                if let Some(pause) = pause {
-                    return (now, pause);
+            for scheduler in schedulers.iter_mut() {
+                // A part of a block access that rides on an earlier message takes no cycle.
+                while scheduler.next.cycle <= now {
+                    let seat = usize::from(scheduler.next.seat);
+                    let (warp, costs) = (&self.warps[seat], self.costs);
+                    let cost = &costs[warp.pc()];
+                    let pause = if cost.kind == Kind::Plain {
+                        self.issue::<S, { Kind::Plain as u8 }>(simd, scheduler, cost)
+                    } else if self.is_local & !cost.course.is_local {
+                        return (now, Pause::Done);
+                    } else if cost.course.has_notes & warp.itinerary.is_empty() {
+                        return (now, Pause::OutOfNotes(seat));
+                    } else if cost.kind == Kind::Jump {
+                        self.issue::<S, { Kind::Jump as u8 }>(simd, scheduler, cost)
+                    } else {
+                        self.issue::<S, { Kind::Any as u8 }>(simd, scheduler, cost)
+                    };
+                    *issued += 1;
+                    if let Some(pause) = pause {
+                        return (now, pause);
+                    }
                 }
             }
             now = if *issued == before { soonest(schedulers) } else { now + 1 };

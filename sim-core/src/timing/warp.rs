@@ -69,7 +69,7 @@ impl Ledger<'_> {
 
     pub fn copy_into(&self, tally: &mut Tally, costs: &[Cost]) {
         for (pc, (own, cost)) in self.0.chunks(1 << ACTIVITY_BITS).zip(costs).enumerate() {
-            let issues = tally.warp_instructions(pc);
+            let issues = tally.runs(pc);
             let cycles = &mut tally.ops[pc].warp_cycles;
             cycles.copy_from_slice(&own[..Activity::VARIANTS.len()]);
             cycles[Activity::Issue as usize] += issues * u64::from(cost.warp_cycles);

@@ -116,7 +116,16 @@ impl Describer<'_> {
             Written::Nowhere => (String::new(), unnamed(&op.args), unnamed(&op.results)),
         };
         let (role, text) = (self.role(op), self.with_names(&text));
-        traces::Op { text, labels: Vec::new(), site, free: op.free, role, operands, results }
+        traces::Op {
+            text,
+            labels: Vec::new(),
+            site,
+            free: op.free,
+            weight: op.weight(),
+            role,
+            operands,
+            results,
+        }
     }
 
     /// `None` for an operation that is only a part of its instruction.

@@ -25,7 +25,6 @@ impl Selection {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
     pub workgroups: u64,
-
     /// Some workgroup ran past the limit.
     pub is_cut_short: bool,
 }

@@ -5,7 +5,7 @@ use lanesim_sim_core::{Breach, Direction};
 use crate::harness::{Job, target};
 
 /// Each subgroup copies a block of `count` elements for each lane, between the given first indices.
-fn copy(name: &str, lanes: u32, element: &str, count: u32, [from, to]: [&str; 2]) -> Job {
+pub fn copy(name: &str, lanes: u32, element: &str, count: u32, [from, to]: [&str; 2]) -> Job {
     let source = format!(
         "kernel k(source: global {element}[], out: global {element}[]) {{
             let first = subgroup_id * subgroup_size * {count}
@@ -39,9 +39,26 @@ fn a_block_takes_as_many_messages_as_its_size_needs() {
         for ran in copy(name, lanes, element, count, ["first"; 2]).run_each_way() {
             let more = |line| ran.line(line).warp_instructions - small.line(line).warp_instructions;
             assert_eq!([more(4), more(5)], [messages - 1; 2], "{count} {element} at {lanes} on {name}");
+            let each = ran.outcome.collectives.values().map(|counts| counts.warp_instructions / counts.runs);
+            assert_eq!(Vec::from_iter(each), [messages; 2], "{count} {element} at {lanes} on {name}");
             let words = (lanes * count * element[1..].parse::<u32>().unwrap() / 32) as usize;
             assert_eq!(ran.words(1)[..=words], Vec::from_iter((1..=words as u32).chain([0])));
         }
+    }
+}
+
+#[test]
+fn running_ahead_changes_no_cycle_of_a_block_access() {
+    let source = "kernel k(data: global u32[]) {
+        for round in 0..3 + subgroup_id % 5 {
+            let values: u32[8] = block_read(data, (round * 7 + subgroup_id) % 16 * 128)
+            block_write(data, 2048 + subgroup_id * 128, values)
+        }
+    }";
+    for name in ["hd530", "arc-a770", "arc-b580"] {
+        let job = Job::new(source).on(target(name, 16, &[])).lowered().size(1, 256).zeros(4096);
+        let [_, apart, ahead] = job.run_each_way();
+        assert!(apart.outcome == ahead.outcome, "{name}");
     }
 }
 

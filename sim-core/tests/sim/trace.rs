@@ -10,6 +10,7 @@ use lanesim_traces::{
 };
 
 use crate::harness::{Job, Ran};
+use crate::intel;
 use crate::random::job;
 
 fn record(job: &Job, cycles: std::ops::Range<u64>) -> (Ran, Trace) {
@@ -77,12 +78,24 @@ fn lines(trace: &Trace) -> BTreeMap<u32, Counters> {
 #[test]
 fn a_full_trace_has_the_totals_of_the_report_line_by_line_and_changes_nothing() {
     for seed in seeds(0..48) {
-        let job = varied(seed);
-        let (ran, trace) = record(&job, 0..u64::MAX);
-        assert_eq!(ran.outcome, job.run().outcome, "seed {seed}");
-        let reported = ran.outcome.lines.iter().map(|(site, counters)| (site.line, *counters));
-        assert_eq!(lines(&trace), reported.collect(), "seed {seed}");
+        assert_totals(&varied(seed), &format!("seed {seed}"));
     }
+}
+
+#[test]
+fn a_block_access_counts_as_its_messages() {
+    for (lanes, element) in [(8, "u16"), (32, "u64")] {
+        let job = intel::copy("arc-a770", lanes, element, 4, ["first"; 2]).size(2, 128);
+        assert_totals(&job, element);
+        assert_totals(&job.timed(), element);
+    }
+}
+
+fn assert_totals(job: &Job, name: &str) {
+    let (ran, trace) = record(job, 0..u64::MAX);
+    assert_eq!(ran.outcome, job.run().outcome, "{name}");
+    let reported = ran.outcome.lines.iter().map(|(site, counters)| (site.line, *counters));
+    assert_eq!(lines(&trace), reported.collect(), "{name}");
 }
 
 /// Operands are not stored but replayed, so this finds any result that was logged wrongly or not at all.
