@@ -1,16 +1,15 @@
-//! Cross-lane operations over a batch. Shuffles and votes have loops of their own.
+//! Cross-lane operations over a batch. Shuffles, votes and plain reductions have loops of their own.
 
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 use lanesim_isa::semantics::lanes::{self, LaneMask, Results, lanes_of, shfl_source, shuffle_source, teams};
-use lanesim_isa::semantics::{Args, Shape};
-use lanesim_isa::{LaneKind, LaneOp, ShflMode, Shuffle};
-
-use super::mask::{Active, CHUNK};
+use lanesim_isa::semantics::{Args, Shape, fold};
+use lanesim_isa::{Alu, Fold, LaneKind, LaneOp, Reach, ShflMode, Shuffle};
 
 use super::chunk::{Chunk, Source};
+use super::mask::{Active, CHUNK};
 use super::registers::{File, Writers};
-use crate::program::Op;
+use crate::program::{Op, Operand};
 use crate::simd::dispatch;
 
 /// Runs `$body` with the mode as a constant, so that its loop has no choice left in it and becomes vector code.
@@ -62,6 +61,11 @@ impl Scratch {
             LaneKind::Shfl(mode) if one_team => self.shfl(file, mode, op, writers),
             LaneKind::All | LaneKind::Any | LaneKind::Ballot { .. } if one_team => {
                 self.vote(file, kind.kind, op, writers)
+            }
+            LaneKind::Fold(Fold { combine, reach: Reach::Reduce, cluster: None, stride: 1 })
+                if kind.ty.bytes() == 4 =>
+            {
+                self.reduce(file, combine.alu(kind.ty), op, op.args.last().filter(|_| !one_team), writers)
             }
             _ => {
                 for (warp, active) in writers.active.each_warp(self.lanes) {
@@ -222,6 +226,20 @@ impl Scratch {
                 )
             },
         );
+    }
+
+    /// Lanes whose `members` differ reduce apart.
+    fn reduce(&mut self, file: &File, alu: Alu, op: &Op, members: Option<&Operand>, writers: Writers) {
+        let (value, members) = (file.source(op.args[0].low), members.map(|mask| file.source(mask.low)));
+        for (warp, active) in writers.active.each_warp(self.lanes) {
+            let first = warp * self.lanes;
+            for team in teams(active, |lane| members.map(|members| members.thread(first + lane))) {
+                let values = lanes_of(team).map(|lane| value.thread(first + lane).into());
+                let total = values.reduce(|before, value| fold(alu, &[before, value])).unwrap_or(0);
+                lanes_of(team).for_each(|lane| self.values[first + lane] = total as u32);
+            }
+        }
+        op.results[0].slots().for_each(|(_, slot)| file.copy_from(slot, writers, &self.values));
     }
 
     fn vote(&mut self, file: &File, kind: LaneKind, op: &Op, writers: Writers) {
