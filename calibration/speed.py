@@ -25,6 +25,7 @@ BINARY = os.environ.get("LANESIM", str(ROOT / "target/release/lanesim"))
 MODES = {"untimed": ["run", "--no-timing"], "timed": ["run"], "check": ["check"]}
 ONE_THREAD = ["--threads", "1"]
 REPEATS = 5
+PAIRS = 15
 
 
 @dataclass
@@ -33,15 +34,20 @@ class Run:
     output: bytes
 
 
+def once(*words: str) -> Run:
+    start = time.perf_counter()
+    output = subprocess.run([BINARY, *words, "--json"], stdout=subprocess.PIPE, check=True).stdout
+    return Run(time.perf_counter() - start, output)
+
+
 def measure(*words: str) -> Run:
     """The median of a few runs."""
+    return sorted((once(*words) for _ in range(REPEATS)), key=lambda run: run.seconds)[REPEATS // 2]
 
-    def once() -> Run:
-        start = time.perf_counter()
-        output = subprocess.run([BINARY, *words, "--json"], stdout=subprocess.PIPE, check=True).stdout
-        return Run(time.perf_counter() - start, output)
 
-    return sorted((once() for _ in range(REPEATS)), key=lambda run: run.seconds)[REPEATS // 2]
+def times_as_long(first: list[str], second: list[str]) -> float:
+    """The median ratio of runs that take turns, since a shared machine's speed drifts within seconds."""
+    return statistics.median(once(*first).seconds / once(*second).seconds for _ in range(PAIRS))
 
 
 def launches(suite: str, group: str) -> Iterator[tuple[str, list[str]]]:
@@ -100,8 +106,7 @@ def widths() -> None:
     row("untimed, against 32 lanes", "8 lanes", "48 lanes")
     for name, words in launches("speed", "speed"):
         launch = [*MODES["untimed"], *words, *ONE_THREAD, "--target", "generic", "--lanes"]
-        usual, *others = (measure(*launch, lanes).seconds for lanes in ("32", "8", "48"))
-        row(name, *(f"{seconds / usual:.2f}" for seconds in others))
+        row(name, *(f"{times_as_long([*launch, lanes], [*launch, '32']):.2f}" for lanes in ("8", "48")))
 
 
 def tree(workgroups: int) -> list[str]:
@@ -123,17 +128,17 @@ def threads() -> None:
     row("two threads against one", "times")
     jobs = {mode: [*MODES[mode], *tree(50_000)] for mode in ("untimed", "check")}
     for name, words in (jobs | {"sweep": ["compare", "gemm"]}).items():
-        one, two = (measure(*words, "--threads", count) for count in "12")
-        if one.output != two.output:
+        one, two = ([*words, "--threads", count] for count in "12")
+        if once(*one).output != once(*two).output:
             sys.exit(f"{name}: the reports differ")
-        row(name, f"{one.seconds / two.seconds:.2f}")
+        row(name, f"{times_as_long(one, two):.2f}")
 
 
 def grids() -> None:
     row("ten times the grid", "times")
     for name, mode in MODES.items():
-        small, large = (measure(*mode, *tree(workgroups), *ONE_THREAD).seconds for workgroups in (3_000, 30_000))
-        row(name, f"{large / small:.1f}")
+        large, small = ([*mode, *tree(workgroups), *ONE_THREAD] for workgroups in (30_000, 3_000))
+        row(name, f"{times_as_long(large, small):.1f}")
 
 
 def start() -> None:
