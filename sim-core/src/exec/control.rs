@@ -25,11 +25,11 @@ impl Executor<'_> {
         observer: &mut impl Observer,
     ) -> Flow {
         let batch = &mut workgroup.batches[index];
-        if workgroup.instructions > self.machine.patience && control.edges.iter().any(|to| to.backward) {
+        if workgroup.instructions > self.machine.patience && control.may_loop() {
             if workgroup.instructions > self.machine.budget {
                 return Flow::BudgetSpent;
             }
-            batch.polled = true;
+            batch.polled = Some(batch.paths.live);
         }
         let loops = match control.transfer {
             Transfer::Trap => return Flow::Trap,
@@ -40,8 +40,8 @@ impl Executor<'_> {
                 loops
             }
         };
-        if batch.polled && loops {
-            batch.polled = false;
+        if batch.polled.is_some() && loops {
+            batch.polled = None;
             return self.spin(workgroup, index);
         }
         if batch.paths.pc.is_some() { Flow::Continue } else { self.resume(batch) }

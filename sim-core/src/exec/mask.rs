@@ -92,6 +92,11 @@ impl Mask {
         Some(64 * word + self.0[word].trailing_zeros() as usize)
     }
 
+    /// What is left of it, if anything, once warp `index` is a batch of its own.
+    pub fn of_lone_warp(&self, index: usize, lanes: usize) -> Option<Mask> {
+        Some(Mask::of_lanes(self.warp(index, lanes))).filter(|mask| !mask.is_empty())
+    }
+
     /// Whether [`Self::warp`] has any lane.
     #[inline(always)]
     pub fn has_warp(&self, index: usize, lanes: usize) -> bool {

@@ -182,12 +182,13 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Whether some warp of the workgroup's one batch would have to wait at `op`.
+    /// Whether some warp of the workgroup's one batch would have to wait at `op`, or to let its other lanes run.
     #[inline(always)]
     pub fn needs_lone_warps(&self, op: &Op, workgroup: &Workgroup) -> bool {
-        match op.code {
-            Code::Barrier(barrier) => !self.is_met_by_all(barrier, op, &workgroup.batches[0]),
-            Code::Lanes(lanes) => self.lacks_members(lanes, op, &workgroup.batches[0]),
+        match &op.code {
+            &Code::Barrier(barrier) => !self.is_met_by_all(barrier, op, &workgroup.batches[0]),
+            &Code::Lanes(lanes) => self.lacks_members(lanes, op, &workgroup.batches[0]),
+            Code::Control(control) => workgroup.batches[0].polled.is_some() && control.may_loop(),
             _ => false,
         }
     }
@@ -202,7 +203,9 @@ impl<'a> Executor<'a> {
     ) -> Flow {
         let op = &self.machine.program.ops[pc];
         let batch = &mut workgroup.batches[index];
-        batch.polled |= op.polls;
+        if op.polls {
+            *batch.polled.get_or_insert_default() |= &batch.paths.active.mask;
+        }
         batch.paths.pc = Some(pc + 1);
         let batch = &*batch;
         let file = self.constants.beside(&batch.registers);

@@ -263,7 +263,7 @@ impl Paths {
 
     /// What a lone warp's paths would be now. No path may be running or waiting.
     pub fn of_warp(&self, warp: usize, lanes: usize) -> Paths {
-        let own = |mask: &Mask| Some(Mask::of_lanes(mask.warp(warp, lanes))).filter(|mask| !mask.is_empty());
+        let own = |mask: &Mask| mask.of_lone_warp(warp, lanes);
         let mut paths = Paths {
             live: own(&self.live).unwrap_or_default(),
             frames: self

@@ -14,15 +14,15 @@ pub struct Batch {
     pub warps: usize,
     pub registers: Registers,
     pub paths: Paths,
-    /// It has polled memory since it last went round a loop.
-    pub polled: bool,
+    /// The threads that have polled memory since it last went round a loop, if any have.
+    pub polled: Option<Mask>,
     /// Rounds of polling loops since threads last passed a join.
     pub spins: u32,
 }
 
 impl Batch {
     fn new(first_thread: usize, warps: usize, registers: Registers, paths: Paths) -> Self {
-        Self { first_thread, warps, registers, paths, polled: false, spins: 0 }
+        Self { first_thread, warps, registers, paths, polled: None, spins: 0 }
     }
 }
 
@@ -78,7 +78,7 @@ impl Workgroup {
         }
         for batch in &mut self.batches {
             batch.paths.restart(size.min(threads - batch.first_thread), context);
-            (batch.polled, batch.spins) = (false, 0);
+            (batch.polled, batch.spins) = (None, 0);
             program.exposed_slots.iter().for_each(|&slot| batch.registers.clear(slot));
         }
         // Zeros keep a read of unwritten memory from depending on which workgroup ran before.
@@ -97,7 +97,9 @@ impl Workgroup {
         for (warp, first) in (0..threads).step_by(lanes).enumerate() {
             let mut paths = whole.paths.of_warp(warp, lanes);
             paths.resume(context);
-            self.batches.push(Batch::new(first, 1, whole.registers.part(first, lanes), paths));
+            let polled = whole.polled.and_then(|mask| mask.of_lone_warp(warp, lanes));
+            self.batches
+                .push(Batch { polled, ..Batch::new(first, 1, whole.registers.part(first, lanes), paths) });
         }
         self.live_batches = self.batches.iter().filter(|batch| !batch.paths.live.is_empty()).count();
         self.batching = Batching::Apart;

@@ -174,6 +174,13 @@ pub struct Control {
     pub join: Option<Join>,
 }
 
+impl Control {
+    #[inline]
+    pub fn may_loop(&self) -> bool {
+        self.edges.iter().any(|to| to.backward)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Join {
     /// Its identity. Empty blocks share their `pc` with the next.

@@ -187,3 +187,29 @@ fn an_atomic_on_one_address_is_combined_though_only_some_warps_make_it() {
     let [combined, plain] = ["true", "false"].map(|combines| on(combines).timed().run().cycles());
     assert!(combined < plain, "{combined} against {plain}");
 }
+
+#[test]
+fn lanes_that_loop_after_a_fence_step_aside_however_far_ahead_they_run() {
+    // The load hides behind the other side's work only if its own side does not step aside.
+    let cycles = |fencers| {
+        let job = Job::new(&format!(
+            "kernel k(data: global u32[]) {{
+                var x = lane; var f = f32(lane)
+                if {fencers} {{ fence() }}
+                if lane % 2 == 0 {{
+                    for i in 0..lane {{ x += i }}
+                    x = data[64 + x]
+                }} else {{
+                    {}
+                }}
+                data[local_id.x] = x + u32(f)
+            }}",
+            "f = f * f\n".repeat(STEPS as usize)
+        ));
+        let job = job.on(generic(&[("reconvergence", "independent")])).size(1, 64).zeros(1024);
+        assert_running_ahead_changes_nothing(&job).cycles()
+    };
+    for fencers in ["true", "local_id.x < 32", "local_id.x >= 32"] {
+        assert!(cycles(fencers) > cycles("false"));
+    }
+}
