@@ -152,7 +152,12 @@ impl Generator {
             let arms: Vec<BlockId> = (0..=count).map(|_| this.builder.block()).collect();
             let merge = this.builder.block();
             this.maybe_join_at(merge);
-            this.builder.end(Transfer::Switch(selector, (first..first + count).rev().collect()), &arms);
+            // An arm may serve two cases.
+            let shared = this.rng.percent(30).then(|| (first + count, this.rng.pick(&arms)));
+            let (cases, mut edges): (Vec<_>, Vec<_>) =
+                shared.into_iter().chain((first..first + count).rev().zip(arms.iter().copied())).unzip();
+            edges.extend(arms.last());
+            this.builder.end(Transfer::Switch(selector, cases), &edges);
             for (index, &arm) in arms.iter().enumerate() {
                 this.builder.enter(arm);
                 this.body();

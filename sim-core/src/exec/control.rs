@@ -137,7 +137,7 @@ fn branch(
             if !mask.is_empty() {
                 rest = rest.without(&mask);
                 // Cases that share their code run it together.
-                match sides.iter_mut().find(|(other, _)| (other.pc, other.block) == (to.pc, to.block)) {
+                match sides.iter_mut().find(|(other, _)| other.is_as(&to)) {
                     Some((_, together)) => *together |= &mask,
                     None => sides.push((to, mask)),
                 }
@@ -147,8 +147,17 @@ fn branch(
             paths.follow(to, context);
             return (to.backward, None);
         }
+        if cases.len() > 1 {
+            order_by_first_case(sides, &control.edges);
+        }
         let parted = context.warps.parted(sides, paths.active.chunks.end);
         paths.part(sides, context);
         (sides.iter().any(|(to, _)| to.backward), Some(parted))
     })
+}
+
+/// Taken or not, so that the order in one warp does not depend on the cases that the others take.
+#[inline(never)]
+fn order_by_first_case(sides: &mut [(Destination, Mask)], edges: &[Destination]) {
+    sides.sort_by_cached_key(|(to, _)| edges.iter().position(|edge| edge.is_as(to)));
 }

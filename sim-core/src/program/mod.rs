@@ -199,3 +199,10 @@ pub struct Destination {
     /// All that is left to do there is to exit.
     pub exits: bool,
 }
+
+impl Destination {
+    #[inline]
+    pub fn is_as(&self, other: &Destination) -> bool {
+        (self.pc, self.block) == (other.pc, other.block)
+    }
+}

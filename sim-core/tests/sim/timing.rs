@@ -213,3 +213,32 @@ fn lanes_that_loop_after_a_fence_step_aside_however_far_ahead_they_run() {
         assert!(cycles(fencers) > cycles("false"));
     }
 }
+
+#[test]
+fn a_warp_orders_the_cases_of_a_switch_whichever_ones_other_warps_take() {
+    // The first warp takes case 0, and the second takes the next two.
+    let job = Job::new(
+        "listing k {
+            param data: global u32[]
+        b0:
+            %data = param data
+            %id = local_id.x
+            %first = lt.u32 %id, 32
+            %odd = and.u32 %id, 1
+            %case = add.u32 %odd, 1 if !%first else 0
+            %own = mad_wide.u32 %id, 4, %data
+            switch %case, 0: reads, 1: works, else: reads join done
+        reads:
+            %read = load.global.u32 [%own]
+            jump done(%read)
+        works:
+            %square = mul.u32 %id, %id
+            %cube = mul.u32 %square, %id
+            jump done(%cube)
+        done(%x: b32):
+            store.global.u32 [%own], %x
+            exit
+        }",
+    );
+    assert_running_ahead_changes_nothing(&job.on(generic(&[])).size(1, 64).zeros(64));
+}
